@@ -21,7 +21,6 @@ quick = False  # True cuts the experiments short
 
 # %% tags=["hide-input"]
 # Imports and the style of the figures
-import inspect
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -36,7 +35,7 @@ from threadpoolctl import threadpool_limits
 from thesis_svm import SVC
 from thesis_svm.datasets import load_adult, load_newsgroups, make_chessboard
 from thesis_svm.publish import style
-from thesis_svm.publish.chapter import animation, figure, say, table
+from thesis_svm.publish.chapter import animation, figure, listing, say, table
 from thesis_svm.publish.measure import side_by_side, timed
 from thesis_svm.solvers import KeerthiSMO, PlainSolver
 from thesis_svm.text import SmartVectorizer
@@ -170,8 +169,8 @@ figure(
     alt="The linear kernel's eigenvalues drop to zero before the hundredth. Those of two RBF "
     "kernels fall slowly and stay above zero to the end.",
 )
-say(f"""The linear kernel has rank {ranks[0]}, and could never exceed the number of features. The two
-RBF matrices have ranks {ranks[1]:,} and {ranks[2]:,}: every new row brings a new direction. But at
+say(f"""The linear kernel has rank {ranks[0]}, and could never exceed the number of features. Neither
+RBF matrix has a rank under {min(ranks[1:]):,}: every new row brings a new direction. But at
 $\\gamma = {ADULT_GAMMA}$ the largest 100 eigenvalues hold {held[1][99]:.0%} of the trace, and the effective
 rank is {effective[1]}. At $\\gamma = 0.5$ they hold {held[2][99]:.0%}, and it is {effective[2]}.""")
 
@@ -500,7 +499,7 @@ that. The distance from the optimum never exceeds {excess_over_bound.max():.0%} 
 # is all of Keerthi's:
 
 # %%
-print(inspect.cleandoc("\n" + inspect.getsource(KeerthiSMO.descend)))
+listing(KeerthiSMO.descend)
 
 # %% [markdown]
 # A fit leaves a record in `traces_`, with one entry for each pair of classes. It counts the steps

@@ -45,6 +45,13 @@ def test_a_table_shows_its_labels_formats_and_gaps(shown):
     ]
 
 
+def test_a_listing_is_the_source_of_a_method_without_its_indent(shown):
+    chapter.listing(scorecard.Claim.as_markdown)
+    (block,) = MarkdownIt().parse(shown[0].data)
+    assert block.info == "python"
+    assert block.content.startswith("def as_markdown(self")
+
+
 def recorded(*ids):
     claims = [scorecard.Claim(id, "c", "p", "r", "o", "partly") for id in ids]
     outputs = [new_output("display_data", metadata={"claim": vars(claim)}) for claim in claims]

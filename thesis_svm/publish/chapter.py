@@ -3,6 +3,7 @@
 import html
 import inspect
 import re
+import textwrap
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -26,6 +27,7 @@ __all__ = [
     "escape",
     "figure",
     "finding",
+    "listing",
     "say",
     "sliders",
     "table",
@@ -35,6 +37,11 @@ __all__ = [
 def say(text: str) -> None:
     """Show Markdown as prose, so that the numbers in a sentence come from the code that ran."""
     display(Markdown(inspect.cleandoc(text)))
+
+
+def listing(function: Callable[..., Any]) -> None:
+    """Show the source of one of the package's functions."""
+    display(Markdown(f"```python\n{textwrap.dedent(inspect.getsource(function))}```"))
 
 
 def figure(fig: Figure, number: str, caption: str, *, alt: str) -> None:

@@ -15,7 +15,7 @@ from thesis_svm.publish.build.links import Bibliography, resolve_for_notebook
 from thesis_svm.publish.build.sources import has_tag
 
 # These calls only repeat the words that they show, so the page leaves them out of its code.
-_PRESENTATION = {"say", "figure", "table", "animation", "sliders", "claim", "finding"}
+_PRESENTATION = {"say", "figure", "table", "animation", "sliders", "claim", "finding", "listing"}
 
 
 def as_notebook(chapter: NotebookNode, bibliography: Bibliography) -> NotebookNode:
