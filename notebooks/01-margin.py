@@ -687,8 +687,8 @@ for i in range(len(y)):
     errors += without.predict(X[[i]])[0] != y[i]
     if not np.allclose(without.coef_, model.coef_, atol=1e-4):
         moved.append(i)
-say(f"""The rows whose absence moves the hyperplane are {moved}, and the support vectors are
-{sorted(support.tolist())}. Leaving one out gives an error in {errors} of the {len(y)} trials, where
+say(f"""The hyperplane moves for {len(moved)} of the rows, and {np.isin(moved, support).sum()} of those are
+support vectors. Leaving one out gives an error in {errors} of the {len(y)} trials, where
 (1.12) allows {len(support)}.""")
 
 # %% [markdown]

@@ -9,7 +9,7 @@
 #
 # **You will learn**
 #
-# - what $C$ does, and how plain and squared slack differ;
+# - what $C$ does, in the primal and in the dual;
 # - what the kernel trick is, which functions are kernels, and how to read a kernel's width;
 # - four ways to classify more than two classes, and what each costs;
 # - how support vector regression works, and what $\varepsilon$ buys;
@@ -21,7 +21,8 @@ quick = False  # True cuts the experiments short
 
 # %% tags=["hide-input"]
 # Imports and the style of the figures
-from itertools import combinations
+from functools import partial
+from itertools import combinations, product
 from math import factorial
 
 import matplotlib.pyplot as plt
@@ -44,18 +45,7 @@ from thesis_svm.publish.machines import duals
 from thesis_svm.solvers import DualProblem, kkt_gap
 
 style.use_style()
-
-# %%
 TOL = 1e-7  # far tighter than the default, since we compare solutions digit by digit
-resolution = 60 if quick else 200
-
-
-# %% tags=["hide-input"]
-# Helpers for the figures.
-def mesh(X):
-    low, high = X.min(axis=0) - 0.4, X.max(axis=0) + 0.4
-    u, v = np.meshgrid(*np.linspace(low, high, resolution).T)
-    return u, v, np.column_stack([u.ravel(), v.ravel()])
 
 
 def draw_points(ax, X, y, size=4):
@@ -64,19 +54,13 @@ def draw_points(ax, X, y, size=4):
 
 
 def draw_machine(ax, model, X, y, title, size=4, rings=True):
-    u, v, grid = mesh(X)
-    f = model.decision_function(grid).reshape(u.shape)
+    low, high = X.min(axis=0) - 0.4, X.max(axis=0) + 0.4
+    u, v = np.meshgrid(*np.linspace(low, high, 60 if quick else 200).T)
+    f = model.decision_function(np.column_stack([u.ravel(), v.ravel()])).reshape(u.shape)
     extent = (u.min(), u.max(), v.min(), v.max())
     ax.imshow(np.tanh(f), style.DIVERGING, vmin=-3.5, vmax=3.5, extent=extent, origin="lower")
-    ax.contour(
-        u,
-        v,
-        f,
-        [-1, 0, 1],
-        colors=style.BLACK,
-        linewidths=[0.6, 1.5, 0.6],
-        linestyles=["--", "-", "--"],
-    )
+    lines = {"linewidths": [0.6, 1.5, 0.6], "linestyles": ["--", "-", "--"]}
+    ax.contour(u, v, f, [-1, 0, 1], colors=style.BLACK, **lines)
     draw_points(ax, X, y, size)
     if rings:
         ax.plot(*X[model.support_].T, "o", ms=size + 4, mfc="none", mew=0.6, color=style.BLACK)
@@ -202,61 +186,22 @@ the margin until the slack can shrink no further.""")
 # %% [markdown]
 # ### Squared slack
 #
-# Problem (2.1) charges for the 1-norm of the slack. The *2-norm* machine charges $C \sum_i \xi_i^2$
-# instead. Negative slack is then never useful, so the $\mu_i$ are not needed, and the derivative in
-# $\xi_i$ gives $\xi_i = \alpha_i / (2C)$. The dual becomes
+# The *2-norm* machine charges $C \sum_i \xi_i^2$ instead. Negative slack is then never useful, so the
+# $\mu_i$ are not needed, and the derivative in $\xi_i$ gives $\alpha_i = 2C \xi_i$: the worse an
+# example, the harder it pushes, with no ceiling. The dual is the *hard*-margin one (1.9), with a
+# larger diagonal in the matrix of inner products:
 #
 # $$
-# \begin{aligned}
-# \max_\alpha \quad & \sum_i \alpha_i - \tfrac12 \sum_{i,j} \alpha_i \alpha_j y_i y_j
-#   \Bigl(x_i \cdot x_j + \frac{[i = j]}{2C}\Bigr) \\
-# \text{subject to} \quad & \alpha_i \ge 0, \quad \sum_i \alpha_i y_i = 0.
-# \end{aligned} \tag{2.5}
+# x_i \cdot x_j \;\to\; x_i \cdot x_j + \frac{[i = j]}{2C}. \tag{2.5}
 # $$
 #
-# This is the *hard*-margin dual (1.9), with $1 / (2C)$ added to the diagonal of the matrix of inner
-# products. It needs no new solver, as `SVC` accepts such a matrix in place of the data.
+# It needs no new solver, as `SVC` accepts such a matrix in place of the data.
 
 # %%
-C = 1.0
-one_norm = SVC(kernel="linear", C=C, tol=TOL).fit(X, y)
-ridged = X @ X.T + np.eye(len(y)) / (2 * C)  # (2.5)
-two_norm = SVC(kernel="precomputed", C=np.inf, tol=TOL).fit(ridged, y)
-w, b = duals(two_norm) @ X, two_norm.intercept_[0]
-
-# %% tags=["hide-input"]
-# Draw the two losses, and each example's multiplier.
-fig, (left, right) = plt.subplots(1, 2, figsize=(style.WIDTH, 3))
-z = np.linspace(-1.5, 2.5, 401)
-left.plot(z, z < 0, ":", color=style.BLACK, label="error")
-left.plot(z, np.maximum(0, 1 - z), color=style.GREEN, label="hinge (1-norm)")
-left.plot(z, np.maximum(0, 1 - z) ** 2, "--", color=style.PURPLE, label="squared hinge (2-norm)")
-left.set(xlabel="$y f(x)$", ylabel="loss", ylim=(-0.15, 4))
-left.legend()
-right.plot(
-    y * one_norm.decision_function(X),
-    y * duals(one_norm),
-    "o",
-    color=style.GREEN,
-    ms=4,
-    label="1-norm",
-)
-right.plot(y * (X @ w + b), y * duals(two_norm), "x", color=style.PURPLE, label="2-norm")
-right.set(xlabel="$y_i f(x_i)$", ylabel=r"$\alpha_i$")
-right.legend()
-figure(
-    fig,
-    "2.2",
-    "Two losses, and the multipliers that they give at $C = 1$.",
-    alt="Left: the hinge is a straight ramp and the squared hinge a parabola, both zero beyond 1. "
-    "Right: 1-norm multipliers form a step from C down to 0; 2-norm multipliers form a ramp.",
-)
-say(f"""On the right, the circles
-trace the three cases of (2.4). Each multiplier is $C$ times the steepness of the loss, so under
-squared slack the worst example pushes with {(y * duals(two_norm)).max():.1f} where the 1-norm stops
-it at {C:.0f}. The 2-norm machine also keeps more support vectors, {len(two_norm.support_)} against
-{len(one_norm.support_)}. The book's kernel machines use the 1-norm; the 2-norm returns in chapters 13
-and 14, as `LinearSVC`'s default.""")
+two_norm = SVC(kernel="precomputed", C=np.inf).fit(X @ X.T + np.eye(len(y)) / 2, y)  # (2.5), C = 1
+say(f"""At $C = 1$ the worst example now pushes with {np.abs(two_norm.dual_coef_).max():.1f}, and there are
+{len(two_norm.support_)} support vectors in place of {path.loc[1, ["free", "bounded"]].sum():.0f}. Our
+kernel machines use the plain hinge. [Chapter 13](13-primal.py#a-loss-and-a-penalty) compares the losses.""")
 
 # %% [markdown]
 # ## The kernel trick
@@ -309,7 +254,7 @@ axes[1].set(title="two of the new features", xlabel="$u^2$", ylabel="$v^2$", asp
 draw_machine(axes[2], implicit, ring_X, ring_y, r"kernel $(x \cdot x')^2$")
 figure(
     fig,
-    "2.3",
+    "2.2",
     "A plane in feature space is a curve in the input space. The middle panel shows the slice "
     "$u v = 0$ of the plane, with the points projected on it.",
     alt="A ring of points surrounds a cluster. After squaring the coordinates a straight line "
@@ -364,13 +309,9 @@ candidates = {
 spectra = pd.DataFrame({name: np.linalg.eigvalsh(K) for name, K in candidates.items()})
 rounding = 1e-12 * spectra.max()
 signs = pd.DataFrame(
-    {
-        "positive": (spectra > rounding).sum(),
-        "zero": (spectra.abs() <= rounding).sum(),
-        "negative": (spectra < -rounding).sum(),
-    }
+    {"positive": spectra.gt(rounding).sum(), "negative": spectra.lt(-rounding).sum()}
 )
-table(signs, "2.2", f"Eigenvalues of $K$ for {len(points)} random points in the plane.")
+table(signs, "2.2", f"Non-zero eigenvalues of $K$, for {len(points)} random points in the plane.")
 say(f"""The positive eigenvalues count the features: {signs["positive"].iloc[0]} coordinates,
 {signs["positive"].iloc[1]} monomials of degree up to three, and for the RBF kernel
 {signs["positive"].iloc[2]}, as many as there are points. The sigmoid has
@@ -409,7 +350,7 @@ for ax, ((C, gamma), model) in zip(axes.flat, machines.items(), strict=True):
     draw_machine(ax, model, moon_X, moon_y, title, size=3, rings=False)
 figure(
     fig,
-    "2.4",
+    "2.3",
     r"The RBF machine on two noisy half-moons. Rows differ in $C$, and columns in $\gamma$.",
     alt="Six decision boundaries. Small gamma gives a nearly straight line, medium gamma a curve "
     "between the moons, and large gamma a ragged outline round one class. Large C bends each more.",
@@ -423,9 +364,8 @@ Away from all the bumps $f$ is just the intercept, which goes from ${machines[1,
 ${machines[1000, 100].intercept_[0]:+.3f}$: its sign alone decides which class gets the empty space.""")
 
 # %% [markdown]
-# $C$ and $\gamma$ must be chosen together, which is the subject of [chapter 9](09-hill-climbing-pso.py). The
-# next figure has a slider for each. Try to find two quite different settings
-# that give nearly the same boundary.
+# So $C$ and $\gamma$ must be chosen together, the subject of [chapter 9](09-hill-climbing-pso.py). With
+# the sliders below, try to find two quite different settings that give nearly the same boundary.
 
 
 # %% tags=["hide-input"]
@@ -441,25 +381,22 @@ surface = [
 def explore_classifier(C=10, gamma=1):
     model = SVC(C=C, gamma=gamma).fit(moon_X, moon_y)
     fig, (left, right) = plt.subplots(1, 2, figsize=(style.WIDTH, 3.2))
-    draw_machine(
-        left, model, moon_X, moon_y, f"{len(model.support_)} support vectors\n{scores(model)}"
-    )
+    title = f"{len(model.support_)} support vectors\n{scores(model)}"
+    draw_machine(left, model, moon_X, moon_y, title)
     image = right.imshow(surface, origin="lower", aspect="auto", vmax=0.2)
-    right.plot(
-        GAMMA_LEVELS.index(gamma), C_LEVELS.index(C), "*", ms=13, color="white", mec=style.BLACK
-    )
+    place = GAMMA_LEVELS.index(gamma), C_LEVELS.index(C)
+    right.plot(*place, "*", ms=13, color="white", mec=style.BLACK)
     right.set_xticks(range(len(GAMMA_LEVELS)), GAMMA_LEVELS, fontsize=8)
     right.set_yticks(range(len(C_LEVELS)), C_LEVELS, fontsize=8)
     right.set(xlabel=r"$\gamma$", ylabel="$C$")
-    fig.colorbar(
-        image, label="error on new points", format="{x:.0%}", ticks=[0.1, 0.15, 0.2], extend="max"
-    )
+    ticks = {"ticks": [0.1, 0.15, 0.2], "format": "{x:.0%}"}
+    fig.colorbar(image, label="error on new points", extend="max", **ticks)
     return fig
 
 
 sliders(
     explore_classifier,
-    "2.5",
+    "2.4",
     r"One machine, and its place (the star) among all settings of $C$ and $\gamma$.",
     alt="Left: a curved boundary between two half-moons. Right: a map of error over C and gamma, "
     "with a valley running from large C and small gamma to small C and larger gamma.",
@@ -468,50 +405,29 @@ sliders(
 )
 
 # %% [markdown]
-# The good settings form a diagonal valley, along which a wider kernel is made up for by a larger
-# $C$.
+# The good settings form a diagonal valley, along which a larger $C$ makes up for a wider kernel
+# (Exercise 2.3).
 #
 # ### Conventions, and the scale of the data
 #
-# The literature writes the same kernel in three ways:
+# The same kernel is also written with a *width* $\sigma$:
 #
 # $$
-# \exp\bigl(-\gamma \|x - x'\|^2\bigr)
-# = \exp\Bigl(-\frac{\|x - x'\|^2}{2\sigma^2}\Bigr)
-# = \exp\Bigl(-\frac{\|x - x'\|^2}{\tau^2}\Bigr). \tag{2.9}
+# \exp\bigl(-\gamma \|x - x'\|^2\bigr) = \exp\Bigl(-\frac{\|x - x'\|^2}{2\sigma^2}\Bigr). \tag{2.9}
 # $$
 #
-# [Souza (2011)](cite:souza2011), scikit-learn and this package use the first, in which a larger
-# number is a *narrower* kernel. [Kinto (2011)](cite:kinto2011) reports widths from 1 to 10, for
-# which a larger number is a *wider* one, though he too writes them $\gamma$. His defining formula
-# cannot be read with certainty in our copy. **This book takes his widths as $\sigma$, so
-# $\gamma = 1 / (2\sigma^2)$.** Table 2.3 sets this beside the other possible readings.
-
-# %%
-widths = np.array([1, 2, 5, 10])
-conventions = pd.DataFrame(
-    {
-        r"$\gamma = 1 / (2\sigma^2)$, used here": 1 / (2 * widths**2),
-        r"$\gamma = 1 / \tau^2$": 1 / widths**2,
-        r"$\gamma = 1 / (2 \cdot \text{width})$": 1 / (2 * widths),
-        r"first column as Souza's $\log_2 \gamma$": np.log2(1 / (2 * widths**2)).round(1),
-    },
-    index=pd.Index(widths, name="width"),
-)
-table(conventions, "2.3", r"A width as $\gamma$, under three readings.", markdown=True)
-
-# %% [markdown]
-# The readings differ by up to a factor of ten, while his widths span a factor of a hundred in
-# $\gamma$. In any convention, a width means something only beside the distances in the data. If it
-# is much smaller than they are, $K$ is the identity and no example says anything about any other.
-# If it is much larger, $K$ is all ones. Two rules put it in between: set $\sigma$ to the median
-# distance between examples, or use the default `gamma="scale"`, which is
-# $1 / (d \operatorname{Var} X)$ and makes the exponent of a typical pair about $-2$ on *standardised*
-# data, in which each feature is shifted and scaled to a mean of 0 and a variance of 1.
+# A larger $\gamma$ is a *narrower* kernel, and a larger $\sigma$ a wider one.
+# [Souza (2011)](cite:souza2011), scikit-learn and this package give $\gamma$.
+# [Kinto (2011)](cite:kinto2011) gives widths, which [we read](../book/deviations/theory.md) as $\sigma$.
+#
+# A width means something only beside the distances in the data. If it is much smaller than they
+# are, $K$ is the identity and no example says anything about any other. If it is much larger, $K$
+# is all ones. Two rules put it in between: set $\sigma$ to the median distance between examples, or
+# use the default `gamma="scale"`, which is $1 / (d \operatorname{Var} X)$.
 #
 # Neither rule helps if the *features* differ in scale, since the largest then decides every
-# distance. Standardise first, and choose the width afterwards. [Chapter 3](03-smo.py#scale-the-features)
-# shows what it costs not to.
+# distance. So first **standardise** them: shift and scale each to a mean of 0 and a variance of 1.
+# [Chapter 3](03-smo.py#scale-the-features) shows what it costs not to.
 #
 # ## More than two classes
 #
@@ -567,7 +483,7 @@ for name, M in codes.items():
     axes[name].spines[:].set_visible(False)
 figure(
     fig,
-    "2.6",
+    "2.5",
     "Four code matrices. Each column is a machine: orange is $+1$, blue is $-1$, and white is left out.",
     alt="Four grids with ten rows. One-vs-rest has a diagonal. One-vs-one has two coloured cells "
     "in each of 45 columns. The tree's columns thin out to the right. The random code is full.",
@@ -588,56 +504,31 @@ figure(
 
 
 # %%
-def machine_outputs(M, X, y, X_new, **settings):
-    outputs = []
-    for column in M.T:
-        used = column[y] != 0
-        outputs.append(SVC(**settings).fit(X[used], column[y][used]).decision_function(X_new))
-    return np.transpose(outputs)
-
-
-def decode(M, outputs, by_vote):
-    agreement = M * outputs[:, None, :]  # example, class, machine
-    losses = agreement < 0 if by_vote else (M != 0) * np.maximum(0, 1 - agreement)  # (2.10)
+def classify(name, X, y, X_new, **settings):
+    M, outputs = code_matrices(X, y)[name], []
+    for labels in M[y].T:
+        used = labels != 0
+        outputs.append(SVC(**settings).fit(X[used], labels[used]).decision_function(X_new))
+    agreement = M * np.transpose(outputs)[:, None, :]  # example, class, machine
+    hinges = (M != 0) * np.maximum(0, 1 - agreement)  # (2.10)
+    losses = agreement < 0 if name in ("one-vs-one", "tree") else hinges
     return losses.sum(axis=2).argmin(axis=1)
 
 
 folds = list(StratifiedKFold(2 if quick else 5, shuffle=True, random_state=0).split(images, digits))
-predicted = {
-    (kernel, name): np.empty_like(digits) for kernel in ("linear", "rbf") for name in codes
-}
-for train, test in folds:
-    fold_codes = code_matrices(images[train], digits[train])
-    for kernel, name in predicted:
-        M = fold_codes[name]
-        outputs = machine_outputs(
-            M, images[train], digits[train], images[test], kernel=kernel, C=10, gamma=0.1
-        )
-        predicted[kernel, name][test] = decode(M, outputs, by_vote=name in ("one-vs-one", "tree"))
-
-schemes = pd.DataFrame(index=list(codes))
-schemes["machines"] = [M.shape[1] for M in codes.values()]
-schemes["rows each"] = [np.mean(M[digits] != 0) for M in codes.values()]
-schemes["asked per digit"] = schemes["machines"].astype(float)
-schemes.loc["tree", "asked per digit"] = np.count_nonzero(codes["tree"][digits]) / len(digits)
-for (kernel, name), labels in predicted.items():
-    schemes.loc[name, f"errors, {kernel}"] = np.sum(labels != digits)
-built_in = cross_val_predict(SVC(C=10, gamma=0.1), images, digits, cv=folds)
-same_as_built_in = np.mean(built_in == predicted["rbf", "one-vs-one"])
-table(
-    schemes,
-    "2.4",
-    f"""Cost and cross-validated errors on {len(digits):,} digits, with $C = 10$ and
-    $\\gamma = 0.1$. "Rows each" is the mean
-    share of the training rows that a machine sees.""",
-    formats={"rows each": "{:.0%}", "asked per digit": "{:.1f}"},
-)
-say(f"""With the RBF kernel the four schemes make between {schemes["errors, rbf"].min():.0f} and
-{schemes["errors, rbf"].max():.0f} errors, so there is little to choose. With a linear kernel the
-scheme matters: one-vs-one makes {schemes["errors, linear"]["one-vs-one"]:.0f} errors and the random
-code {schemes["errors, linear"]["random code"]:.0f}. A hyperplane can part two digits, but hardly
-five arbitrary digits from the other five, and no code corrects machines that all fail on the same
-images. Our one-vs-one vote matches `SVC`'s own on {same_as_built_in:.1%} of the digits.""")
+schemes = pd.DataFrame({"machines": {name: M.shape[1] for name, M in codes.items()}})
+for kernel, name in product(("linear", "rbf"), codes):
+    classify_by = partial(classify, name, kernel=kernel, C=10, gamma=0.1)
+    schemes.loc[name, kernel] = sum(
+        np.sum(classify_by(images[train], digits[train], images[test]) != digits[test])
+        for train, test in folds
+    )
+table(schemes, "2.3", f"Cross-validated errors on {len(digits):,} digits, under two kernels.")
+say(f"""With the RBF kernel the four schemes make between {schemes.rbf.min():.0f} and
+{schemes.rbf.max():.0f} errors, so there is little to choose. With a linear kernel one-vs-one makes
+{schemes.linear["one-vs-one"]:.0f} and the random code {schemes.linear["random code"]:.0f}. A hyperplane
+can part two digits, but hardly five arbitrary digits from the other five, and no code corrects
+machines that all fail on the same images.""")
 
 # %% [markdown]
 # One-vs-one has the most machines and is usually the quickest to train. The cost of training grows
@@ -648,17 +539,17 @@ images. Our one-vs-one vote matches `SVC`'s own on {same_as_built_in:.1%} of the
 # ## Support vector regression
 #
 # Now let $y_i$ be a real number. We could minimise squared error plus $\|w\|^2$, which is kernel
-# ridge regression. But the multiplier of an example is the slope of its loss, as Figure 2.2 showed,
-# and a parabola is flat nowhere and steep far out. Every example would be a support vector, and a
-# wild one would pull without limit. The hinge had a flat part and a bounded slope. Two hinges back
-# to back give the **$\varepsilon$-insensitive loss** of [Vapnik (1995)](cite:vapnik1995):
+# ridge regression. But a parabola is flat nowhere, so every example would be a support vector, and
+# as with squared slack a wild one would pull without limit. The hinge has a flat part and a bounded
+# slope. Two hinges back to back give the **$\varepsilon$-insensitive loss** of
+# [Vapnik (1995)](cite:vapnik1995):
 #
 # $$
 # \ell_\varepsilon\bigl(y - f(x)\bigr) = \max\bigl(0,\, |y - f(x)| - \varepsilon\bigr). \tag{2.11}
 # $$
 #
-# Errors within a *tube* of half-width $\varepsilon$ round the curve are free. Here are both losses
-# on a noisy curve with three wild readings.
+# Errors within a *tube* of half-width $\varepsilon$ round the curve are free. Here is a noisy
+# curve with three wild readings.
 
 # %%
 rng = np.random.default_rng(5)
@@ -666,53 +557,45 @@ inputs = np.sort(rng.uniform(-4, 4, size=(80, 1)), axis=0)
 targets = np.sinc(inputs[:, 0]) + 0.08 * rng.normal(size=len(inputs))
 targets[[12, 14, 62]] += [1.2, 1.0, -1.1]
 line = np.linspace(-4, 4, 400)[:, None]
-C, GAMMA, EPSILON = 1.0, 1.0, 0.12
-
-svr = SVR(C=C, gamma=GAMMA, epsilon=EPSILON, tol=TOL).fit(inputs, targets)
-K = rbf_kernel(inputs, gamma=GAMMA)
-ridge_beta = np.linalg.solve(K + np.eye(len(K)) / (2 * C), targets)  # squared loss, with b = 0
-ridge_curve = rbf_kernel(line, inputs, gamma=GAMMA) @ ridge_beta
-
-
-def distance_from_truth(curve):
-    return np.sqrt(np.mean((curve - np.sinc(line[:, 0])) ** 2))
+svr = SVR(C=1, gamma=1, epsilon=0.12, tol=TOL).fit(inputs, targets)
 
 
 # %% tags=["hide-input"]
-# Draw the two fits.
-def draw_curve(ax, curve, title):
-    ax.plot(line, np.sinc(line), ":", color=style.BLACK, lw=1.2)
-    ax.plot(inputs, targets, "o", color=style.GREY, ms=3)
-    ax.plot(line, curve, color=style.BLUE)
-    ax.set(title=title, xlabel="$x$", ylabel="$y$", ylim=(-1.3, 1.5))
-
-
-def draw_tube(ax, model, title):
+# Draw a tube beside its dual variables.
+def explore_regression(C=1, gamma=1, epsilon=0.12):
+    model = SVR(C=C, gamma=gamma, epsilon=epsilon).fit(inputs, targets)
     curve, support = model.predict(line), model.support_
-    draw_curve(ax, curve, title)
-    ax.fill_between(
-        line[:, 0], curve - model.epsilon, curve + model.epsilon, color=style.SKY, alpha=0.35, lw=0
-    )
-    ax.plot(inputs[support], targets[support], "o", ms=7, mfc="none", mew=0.7, color=style.BLACK)
+    band = {"color": style.SKY, "alpha": 0.35, "lw": 0}
+    fig, (left, right) = plt.subplots(1, 2, figsize=(style.WIDTH, 3.1))
+    left.plot(line, np.sinc(line), ":", color=style.BLACK, lw=1.2)
+    left.plot(inputs, targets, "o", color=style.GREY, ms=3)
+    left.plot(inputs[support], targets[support], "o", ms=7, mfc="none", mew=0.7, color=style.BLACK)
+    left.plot(line, curve, color=style.BLUE)
+    left.fill_between(line[:, 0], curve - epsilon, curve + epsilon, **band)
+    left.set(title=f"{len(support)} support vectors", xlabel="$x$", ylabel="$y$", ylim=(-1.3, 1.5))
+    stairs = [-1.4, -epsilon, -epsilon, epsilon, epsilon, 1.4], [-1, -1, 0, 0, 1, 1]
+    right.plot(*stairs, color=style.GREY, lw=1)
+    right.axvspan(-epsilon, epsilon, **band)
+    right.plot(targets - model.predict(inputs), duals(model) / C, "o", color=style.BLUE, ms=4)
+    right.set(title="the pull of each example", xlabel="error $e_i$", ylabel=r"$\beta_i / C$")
+    return fig
 
 
-fig, (left, right) = plt.subplots(1, 2, figsize=(style.WIDTH, 3.1))
-draw_curve(left, ridge_curve, "squared loss")
-draw_tube(right, svr, r"$\varepsilon$-insensitive loss")
-figure(
-    fig,
-    "2.7",
-    "Two losses with the same kernel and the same $C$. The dotted curve is the truth, and the band "
-    "is the tube.",
-    alt="A peaked wave fitted twice. Under squared loss the fit bulges towards three outliers. "
-    "The support vector fit bends less, and only points on or outside its tube are ringed.",
+sliders(
+    explore_regression,
+    "2.6",
+    "Left: the fit in its tube, and the truth (dotted). Right: how hard each example pulls on it.",
+    alt="Left: a peaked wave with its tube; only points on or outside it are ringed. Right: dual "
+    "variables against errors form a staircase: minus C below the tube, zero inside, plus C above.",
+    C=[0.1, 1, 100],
+    gamma=[0.1, 1, 10],
+    epsilon=[0.03, 0.12, 0.3],
 )
-say(f"""The squared loss bends towards the wild readings, uses all {np.count_nonzero(ridge_beta)}
-examples, and misses the true curve by {distance_from_truth(ridge_curve):.3f} (root mean square).
-The tube rests on {len(svr.support_)} of them, and misses by
-{distance_from_truth(svr.predict(line)):.3f}.""")
 
 # %% [markdown]
+# The examples inside the tube do not pull at all, and the wild readings pull no harder than a point
+# just outside it. The dual shows why.
+#
 # ### From the tube to its dual
 #
 # An example can leave the tube on either side, so it gets two slacks: $\xi_i$ above and $\xi_i^*$
@@ -759,64 +642,21 @@ The tube rests on {len(svr.support_)} of them, and misses by
 # \end{aligned} \tag{2.15}
 # $$
 #
-# The free support vectors lie on the walls of the tube, and any of them gives $b$. Figure 2.8 shows
-# all three cases.
-
-
-# %% tags=["hide-input"]
-# Draw a tube beside its dual variables.
-def explore_regression(C=1, gamma=1, epsilon=0.12):
-    model = SVR(C=C, gamma=gamma, epsilon=epsilon).fit(inputs, targets)
-    fig, (left, right) = plt.subplots(1, 2, figsize=(style.WIDTH, 3.1))
-    draw_tube(left, model, f"$C$ = {C}, $\\gamma$ = {gamma}, $\\varepsilon$ = {epsilon}")
-    right.plot(
-        [-1.4, -epsilon, -epsilon, epsilon, epsilon, 1.4],
-        [-1, -1, 0, 0, 1, 1],
-        color=style.GREY,
-        lw=1,
-    )
-    right.axvspan(-epsilon, epsilon, color=style.SKY, alpha=0.35, lw=0)
-    right.plot(targets - model.predict(inputs), duals(model) / C, "o", color=style.BLUE, ms=4)
-    right.set(
-        title=f"{len(model.support_)} support vectors",
-        xlabel="error $e_i$",
-        ylabel=r"$\beta_i / C$",
-    )
-    return fig
-
-
-sliders(
-    explore_regression,
-    "2.8",
-    "The KKT conditions (2.15) are a staircase, and every example lies on it.",
-    alt="Left: a fitted curve with its tube. Right: dual variables against errors form a staircase: "
-    "minus C below the tube, zero inside it and plus C above it.",
-    C=[0.1, 1, 100],
-    gamma=[0.1, 1, 10],
-    epsilon=[0.03, 0.12, 0.3],
-)
-
-# %% [markdown]
-# The wild readings sit far out on the top and bottom steps, and pull no harder than a point just
-# outside the tube.
+# That is the staircase of Figure 2.6. The free support vectors lie on the walls of the tube, and any
+# of them gives $b$.
 #
 # ### Regression on real data
 #
 # Both $\varepsilon$ and $C$ are in the units of $y$ (Exercise 2.4), so their defaults make sense
-# only for a target of about unit spread. R's e1071, which Souza ran, standardises both the features
-# and the target by default, and takes $\varepsilon = 0.1$. We do the same to predict a red wine's
-# tasting score from eleven laboratory measurements, given by [Cortez et al. (2009)](cite:cortez2009).
-# We drop repeated rows, so that cross-validation never tests on a copy of a training row. Souza's measure is the *normalised mean squared error* (NMSE), the squared error
-# divided by the variance of the target, on which predicting the mean scores 1.
+# only for a target of about unit spread. So we standardise the target as well as the features, as
+# does R's e1071, which Souza ran. The task is to predict a red wine's tasting score from eleven
+# measurements, given by [Cortez et al. (2009)](cite:cortez2009). We drop repeated rows, so that
+# cross-validation never tests on a copy of a training row. The *normalised mean squared error* (NMSE)
+# is the squared error divided by the target's variance: predicting the mean scores 1.
 
 # %%
 wines = load_wine_quality(as_frame=True).frame.drop_duplicates()
 measurements, quality = wines.drop(columns="quality"), wines["quality"].to_numpy()
-
-
-def standardised(regressor):
-    pipeline = make_pipeline(StandardScaler(), regressor)
-    return TransformedTargetRegressor(pipeline, transformer=StandardScaler())
 
 
 def nmse(model):
@@ -827,17 +667,14 @@ def nmse(model):
 
 tubes = pd.DataFrame(index=pd.Index([0, 0.1, 0.25, 0.5, 1, 2], name="epsilon"))
 for epsilon in tubes.index:
-    model = standardised(SVR(epsilon=epsilon))
+    scaled = make_pipeline(StandardScaler(), SVR(epsilon=epsilon))
+    model = TransformedTargetRegressor(scaled, transformer=StandardScaler())
     tubes.loc[epsilon, "NMSE"] = nmse(model)
     support = model.fit(measurements, quality).regressor_[-1].support_
     tubes.loc[epsilon, "support vectors"] = len(support) / len(quality)
 unscaled_nmse, linear_nmse = nmse(SVR()), nmse(LinearRegression())
-table(
-    tubes,
-    "2.5",
-    r"SVR on the red wines, cross-validated, with the default $C$ and $\gamma$.",
-    formats={"NMSE": "{:.3f}", "support vectors": "{:.0%}"},
-)
+formats = {"NMSE": "{:.3f}", "support vectors": "{:.0%}"}
+table(tubes, "2.4", r"SVR on the red wines, with the default $C$ and $\gamma$.", formats=formats)
 say(f"""Tasting scores are noisy, and a tube narrower than the noise holds few of them. Widening it
 from 0.1 to 1 takes the support vectors, and with them the cost of a prediction, from
 {tubes["support vectors"][0.1]:.0%} of the wines to {tubes["support vectors"][1.0]:.0%}, and the
@@ -874,25 +711,13 @@ the signal too. Linear regression scores {linear_nmse:.3f}, and SVR *without* st
 # $\varepsilon$, or with $C = 1 / \rho$, has the same solution.
 
 # %%
-rows = {}
-for nu in (0.3, 0.5, 0.7):
-    model = NuSVC(nu=nu, gamma=1, tol=TOL).fit(moon_X, moon_y)
-    f = model.decision_function(moon_X)  # already divided by rho
-    ceiling = np.abs(model.dual_coef_).sum() / (nu * len(f))
-    ordinary = SVC(C=ceiling, gamma=1, tol=TOL).fit(moon_X, moon_y)
-    rows[nu] = {
-        "with slack": np.mean(moon_y * f < 1 - 1e-5),
-        "support vectors": len(model.support_) / len(f),
-        "equivalent C": ceiling,
-        "difference in f": np.abs(f - ordinary.decision_function(moon_X)).max(),
-    }
-shares = pd.DataFrame.from_dict(rows, orient="index").rename_axis("ν")
-table(
-    shares,
-    "2.6",
-    r"`NuSVC` on the half-moons: two shares that bracket $\nu$, and the `SVC` that matches it.",
-    formats=dict.fromkeys(shares, "{:.2f}") | {"difference in f": "{:.0e}"},
-)
+by_nu = NuSVC(nu=0.5, gamma=1, tol=TOL).fit(moon_X, moon_y)
+f = by_nu.decision_function(moon_X)  # already divided by rho, and so are the multipliers
+by_C = SVC(C=np.abs(by_nu.dual_coef_).max(), gamma=1, tol=TOL).fit(moon_X, moon_y)
+with_slack, difference = np.mean(moon_y * f < 1 - 1e-5), np.abs(f - by_C.decision_function(moon_X))
+say(f"""On the half-moons, $\\nu = {by_nu.nu}$ gives slack to {with_slack:.0%} of the examples and makes
+{len(by_nu.support_) / len(f):.0%} support vectors. `SVC` with $C = {by_C.C:.2f}$ has the same decision
+values, to within {difference.max():.0e}.""")
 
 # %% [markdown]
 # Not every $\nu$ will do for `NuSVC`. Each class must supply half of the sum, so $\nu$ cannot
@@ -956,17 +781,17 @@ table(
 # The package's `DualProblem` holds $y$, the bounds and $\varepsilon$, and its `kkt_gap` is (2.19).
 # The one test certifies a classifier and a regressor alike.
 
+
 # %%
-svc = SVC(C=1, gamma=1, tol=TOL).fit(moon_X, moon_y)
-instances = {
-    "classification": (svc, rbf_kernel(moon_X, gamma=1), DualProblem.classification(moon_y, C=1.0)),
-    "regression": (svr, K, DualProblem.regression(targets, C=C, epsilon=EPSILON)),
-}
-gaps = pd.DataFrame(index=list(instances))
-for name, (model, gram, problem) in instances.items():
-    for column, beta in {"at β = 0": np.zeros(len(gram)), "fitted": duals(model)}.items():
-        gaps.loc[name, column] = kkt_gap(problem, beta, problem.target - gram @ beta)
-table(gaps, "2.7", "The KKT gap (2.19) of two machines.", formats="{:.2g}")
+def gap(model, X, problem):
+    beta = duals(model)
+    return kkt_gap(problem, beta, problem.target - rbf_kernel(X, gamma=model.gamma) @ beta)
+
+
+classifier_gap = gap(by_C, moon_X, DualProblem.classification(moon_y, by_C.C))
+regressor_gap = gap(svr, inputs, DualProblem.regression(targets, svr.C, svr.epsilon))
+say(f"""We asked for a gap of {TOL:.0e}. Computed afresh, it is {classifier_gap:.0e} for the classifier
+above and {regressor_gap:.0e} for the regression of Figure 2.6.""")
 
 # %% [markdown]
 # Condition (2.19) also names the two variables whose trade pays at the highest rate, and
@@ -1034,17 +859,19 @@ say(f"""{len(timid.support_)} of {len(y)} examples are support vectors. The mean
 # factor. Each term is a function of $x$ times the same function of $x'$, so
 # $\phi_j(x) = e^{-\gamma x^2} \sqrt{(2\gamma)^j / j!}\; x^j$ for $j = 0, 1, 2, \dots$
 
+
 # %% tags=["solution"]
-x = np.linspace(-1, 1, 50)[:, None]
-truncation = pd.DataFrame(index=pd.Index([2, 5, 10, 20, 40], name="features"))
-for gamma in (1, 10):
-    for count in truncation.index:
-        terms = [np.sqrt((2 * gamma) ** j / factorial(j)) * x**j for j in range(count)]
-        features = np.exp(-gamma * x**2) * np.hstack(terms)
-        error = np.abs(features @ features.T - rbf_kernel(x, gamma=gamma)).max()
-        truncation.loc[count, f"largest error, γ = {gamma}"] = error
-table(truncation, formats="{:.0e}")
-say("A wide kernel is in effect a polynomial of low degree. A narrow one uses many more features.")
+def features_needed(gamma, error=1e-6):
+    x, features = np.linspace(-1, 1, 50), np.empty((50, 0))
+    while np.abs(features @ features.T - rbf_kernel(x[:, None], gamma=gamma)).max() > error:
+        j = features.shape[1]
+        phi_j = np.exp(-gamma * x**2) * np.sqrt((2 * gamma) ** j / factorial(j)) * x**j
+        features = np.column_stack([features, phi_j])
+    return features.shape[1]
+
+
+say(f"""Six decimal places take {features_needed(1)} features for $\\gamma = 1$, and {features_needed(10)}
+for $\\gamma = 10$. A wide kernel is in effect a polynomial of low degree.""")
 
 # %% [markdown]
 # ### Exercise 2.3
@@ -1053,7 +880,7 @@ say("A wide kernel is in effect a polynomial of low degree. A narrow one uses ma
 # $2 \gamma C = C'$ held fixed, the RBF machine tends to the linear machine with the parameter $C'$.
 
 # %% [markdown] tags=["solution"]
-# To first order, $k(x, x') = 1 - \gamma \|x\|^2 - \gamma \|x'\|^2 + 2\gamma\, x \cdot x'$. Because
+# To first order the kernel is $1 - \gamma \|x\|^2 - \gamma \|x'\|^2$ plus $2\gamma\, x \cdot x'$. Because
 # $\sum_i \beta_i = 0$, the first three terms drop out of $\beta^\top K \beta$, and add only a
 # constant to $f$. What remains is the linear kernel times $2\gamma$, and scaling a kernel is the
 # same as scaling $C$. So for very wide kernels only the product $\gamma C$ matters, until $C$ is so
@@ -1062,19 +889,15 @@ say("A wide kernel is in effect a polynomial of low degree. A narrow one uses ma
 
 # %% tags=["solution"]
 linear_values = SVC(kernel="linear", C=1, tol=TOL).fit(moon_X, moon_y).decision_function(new_X)
-limit = pd.DataFrame(index=pd.Index([0.1, 0.01, 0.001, 0.0001], name="γ"))
-for gamma in limit.index:
-    wide = SVC(C=1 / (2 * gamma), gamma=gamma, tol=TOL).fit(moon_X, moon_y)
-    limit.loc[gamma, "largest difference in f"] = np.abs(
-        wide.decision_function(new_X) - linear_values
-    ).max()
-table(limit, formats={"largest difference in f": "{:.4f}"})
-say("The difference shrinks with $\\gamma$, as the neglected terms do.")
+wide = [SVC(C=1 / (2 * gamma), gamma=gamma, tol=TOL).fit(moon_X, moon_y) for gamma in (1e-2, 1e-4)]
+apart = [np.abs(model.decision_function(new_X) - linear_values).max() for model in wide]
+say(f"""The two machines' decision values are up to {apart[0]:.2f} apart at $\\gamma = 0.01$, and
+{apart[1]:.4f} at $\\gamma = 0.0001$.""")
 
 # %% [markdown]
 # ### Exercise 2.4
 #
-# The targets of Figure 2.7 are converted from metres to millimetres. How must $C$ and $\varepsilon$
+# The targets of Figure 2.6 are converted from metres to millimetres. How must $C$ and $\varepsilon$
 # change for SVR to give the same curve? What happens if they do not?
 
 # %% [markdown] tags=["solution"]
@@ -1083,29 +906,9 @@ say("The difference shrinks with $\\gamma$, as the neglected terms do.")
 # thousandfold. If $C$ stays as it was, the bumps in (2.7) are far too low to reach the data.
 
 # %% tags=["solution"]
-converted = SVR(C=1000 * C, gamma=GAMMA, epsilon=1000 * EPSILON).fit(inputs, 1000 * targets)
-unchanged = SVR(C=C, gamma=GAMMA, epsilon=EPSILON).fit(inputs, 1000 * targets)
+converted = SVR(C=1000, gamma=1, epsilon=120).fit(inputs, 1000 * targets)
+unchanged = SVR(C=1, gamma=1, epsilon=0.12).fit(inputs, 1000 * targets)
 change = np.abs(converted.predict(line) / 1000 - svr.predict(line)).max()
 say(f"""With both converted, the curve changes by {change:.0e} m. With neither, it spans
 {np.ptp(unchanged.predict(line)):.0f} mm where it should span
 {np.ptp(converted.predict(line)):,.0f}: it is nearly a constant.""")
-
-# %% [markdown]
-# ### Exercise 2.5
-#
-# Move the three wild readings of Figure 2.7 a hundred times farther from the curve. Use (2.15) to
-# predict what happens to the SVR fit. And to the squared-loss fit?
-
-# %% [markdown] tags=["solution"]
-# Nothing happens to it. Their $\beta_i$ are at the bound, where (2.15) asks only that the error be
-# at least $\varepsilon$ and of the right sign. The old solution still meets every condition, and so
-# is still optimal. The squared-loss fit is linear in $y$, and follows them.
-
-# %% tags=["solution"]
-misses = targets - svr.predict(inputs)
-wilder = targets + 99 * np.where(np.abs(misses) > 0.5, misses, 0)
-refit = SVR(C=C, gamma=GAMMA, epsilon=EPSILON, tol=TOL).fit(inputs, wilder)
-svr_shift = np.abs(refit.predict(line) - svr.predict(line)).max()
-ridge_change = np.linalg.solve(K + np.eye(len(K)) / (2 * C), wilder - targets)
-ridge_shift = np.abs(rbf_kernel(line, inputs, gamma=GAMMA) @ ridge_change).max()
-say(f"The SVR curve moves by {svr_shift:.0e}, and the squared-loss curve by {ridge_shift:.0f}.")

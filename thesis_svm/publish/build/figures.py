@@ -25,7 +25,7 @@ def as_markdown(output: NotebookNode, workspace: Path) -> str:
 
 
 def by_number(chapters: Mapping[str, NotebookNode]) -> dict[str, NotebookNode]:
-    """The chapters' figures, under names such as "Figure 2.5"."""
+    """The chapters' figures, under names such as "Figure 2.4"."""
     return {
         caption.data["text/markdown"].split("**")[1].removesuffix("."): figure
         for chapter in chapters.values()
