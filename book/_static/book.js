@@ -1,4 +1,8 @@
 // What the theme lacks. All of it works from a folder, where a page may not fetch a file.
+
+// To centre a numbered equation, MathJax leaves as much room on its left as the number takes.
+if (window.MathJax && innerWidth <= 540) MathJax.chtml = { displayAlign: "left" };
+
 document.addEventListener("DOMContentLoaded", () => {
   const root = document.documentElement.dataset.content_root;
   const all = (selector, parent = document) => [...parent.querySelectorAll(selector)];
@@ -51,6 +55,18 @@ document.addEventListener("DOMContentLoaded", () => {
     document.head.append(Object.assign(document.createElement("script"), { src }));
   }
 
+  // A browser may break the line between a formula and the comma after it.
+  function keepPunctuation(formula) {
+    const after = formula.nextSibling;
+    const mark = after?.nodeType === Node.TEXT_NODE && after.data.match(/^[-,.;:?)]+/);
+    if (!mark) return;
+    const unbroken = Object.assign(document.createElement("span"), { className: "unbroken" });
+    after.splitText(mark[0].length);
+    formula.before(unbroken);
+    unbroken.append(formula, after);
+  }
+
+  all("span.math").forEach(keepPunctuation);
   all(".sliders").forEach(connectSliders);
   for (const image of all("article img")) {
     image.tabIndex = 0;

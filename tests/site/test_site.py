@@ -94,6 +94,32 @@ def test_a_page_is_whole_on_a_phone(page, name):
     assert page.locator(".math:not(:has(mjx-container))").all_text_contents() == []
     assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
     assert page.eval_on_selector_all("article :is(mjx-math, table)", CUT_OFF) == []
+    # An inline formula shows no scrollbar, so it has to fit.
+    scrolling = "all => all.filter(e => e.scrollWidth > e.clientWidth + 3).map(e => e.textContent)"
+    assert page.eval_on_selector_all("article span.math", scrolling) == []
+
+
+def test_a_wide_equation_starts_at_the_left_of_a_phone(page):
+    page.set_viewport_size(PHONE)
+    visit(page, "notebooks/03-smo.html")
+    equation = page.locator("div.math").first
+    symbols = equation.locator("mjx-c").first
+    assert symbols.bounding_box()["x"] - equation.bounding_box()["x"] < 10
+
+
+def test_no_line_starts_with_the_comma_after_a_formula(page):
+    page.set_viewport_size(PHONE)
+    visit(page, "notebooks/01-margin.html")
+    parted = """formulas => formulas.filter(formula => {
+        if (!/^[,.]/.test(formula.nextSibling?.data)) return false;
+        const mark = new Range();
+        mark.setStart(formula.nextSibling, 0);
+        mark.setEnd(formula.nextSibling, 1);
+        return mark.getBoundingClientRect().left < formula.getBoundingClientRect().left;
+    }).map(formula => formula.textContent)"""
+    for width in range(320, 420, 20):
+        page.set_viewport_size(PHONE | {"width": width})
+        assert page.eval_on_selector_all("article span.math", parted) == []
 
 
 @pytest.mark.parametrize("name", PAGES)
