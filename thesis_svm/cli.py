@@ -61,41 +61,27 @@ def _parser() -> argparse.ArgumentParser:
     _add_train(commands.add_parser("train", help="tune a model on a file, score it and save it"))
     _add_predict(commands.add_parser("predict", help="write a saved model's predictions as CSV"))
 
-    book = commands.add_parser("book", help="execute the chapters and render the book")
-    book.add_argument(
-        "chapters", nargs="*", metavar="CHAPTER", help="such as 03-smo, smo or 3 (default: all)"
-    )
-    book.add_argument(
-        "--out", type=Path, default=Path("_build"), metavar="DIR", help="(default: _build)"
-    )
-    book.add_argument(
-        "-p",
-        "--parameter",
-        nargs=2,
-        action="append",
-        default=[],
-        metavar=("NAME", "VALUE"),
-        help="`quick true` gives a short run; with any other, results go to a new DIR/runs/ folder",
-    )
-    book.set_defaults(run=_book)
+    add = _add_command(commands, "book", _book, "execute the chapters and render the book")
+    add("chapters", nargs="*", metavar="CHAPTER", help="such as 03-smo, smo or 3 (default: all)")
+    add("--out", type=Path, default="_build", metavar="DIR", help="(default: _build)")
+    pairs = {"nargs": 2, "action": "append", "default": [], "metavar": ("NAME", "VALUE")}
+    effect = "`quick true` gives a short run; with any other, results go to a new DIR/runs/ folder"
+    add("-p", "--parameter", **pairs, help=effect)
 
-    notebooks = commands.add_parser("notebooks", help="write the chapters as notebooks to run")
-    notebooks.add_argument("folder", type=Path, metavar="DIR", help="no file is overwritten")
-    notebooks.set_defaults(run=_notebooks)
+    add = _add_command(commands, "notebooks", _notebooks, "write the chapters as notebooks to run")
+    add("folder", type=Path, metavar="DIR", help="no file is overwritten")
 
-    surfaces = commands.add_parser("surfaces", help="recompute the search surfaces and priors")
-    surfaces.add_argument(
-        "--from", dest="source", type=Path, required=True, metavar="DIR", help="the ARFF files"
-    )
-    surfaces.add_argument(
-        "--out",
-        type=Path,
-        default=DATA / "surfaces",
-        metavar="DIR",
-        help="(default: the stored surfaces, which the book reads)",
-    )
-    surfaces.set_defaults(run=_surfaces)
+    add = _add_command(commands, "surfaces", _surfaces, "recompute the search surfaces and priors")
+    add("--from", dest="source", type=Path, required=True, metavar="DIR", help="the ARFF files")
+    stored = "(default: the stored surfaces, which the book reads)"
+    add("--out", type=Path, default=DATA / "surfaces", metavar="DIR", help=stored)
     return parser
+
+
+def _add_command(commands: Any, name: str, run: Any, help: str) -> Any:
+    command = commands.add_parser(name, help=help)
+    command.set_defaults(run=run)
+    return command.add_argument
 
 
 def _add_train(train: argparse.ArgumentParser) -> None:

@@ -43,7 +43,8 @@ def train(options: Namespace) -> None:
         learn, test = hold_out(examples, options.seed)
         tuned, taught = model.fit(_take(X, learn), y[learn]), y[learn]
         final = clone(model).set_params(**tuned.best_params_).fit(X, y)
-        tests = iter([(_take(examples.rows, test), _spelled(examples, test))])
+        spelled = examples.rows[examples.target] if examples.formats else pd.Series(y)
+        tests = iter([(_take(examples.rows, test), spelled.iloc[test])])
     save_model(final, examples, options.model, overwrite=options.overwrite)
 
     features = f"  {X.shape[1]:,} features, all read as numbers"
@@ -79,12 +80,6 @@ def _take(X: Any, rows: np.ndarray) -> Any:
     return X.iloc[rows] if isinstance(X, pd.DataFrame) else X[rows]
 
 
-def _spelled(examples: Examples, rows: np.ndarray) -> pd.Series:
-    if examples.formats:
-        return examples.rows[examples.target].iloc[rows]
-    return pd.Series(examples.y[rows])
-
-
 def _columns(columns: pd.DataFrame) -> str:
     is_shown = (np.arange(len(columns)) < _SHOWN) | (columns["read as"] == "ignored")
     rows = [("column", "read as", ""), *columns[is_shown].itertuples()]
@@ -102,10 +97,8 @@ def _print_scores(
     ours, baseline = (Score(Source.of(examples), classifies) for _ in range(2))
     for rows, targets in tests:
         if len(targets):
-            ours.add(
-                targets,
-                model.predict(rows if examples.formats else examples.parser.transform(rows)),
-            )
+            X = rows if examples.formats else examples.parser.transform(rows)
+            ours.add(targets, model.predict(X))
             baseline.add(targets, np.full(len(targets), guess))
     if not ours.n_rows:
         print("There is no score, for want of held-out rows with a target.")

@@ -84,7 +84,7 @@ def read_examples(
     header: str = "",
     unlabelled: str | Sequence[str] = "",
 ) -> Examples:
-    """Read data to learn from, and work out what each column holds.
+    """Read data to learn from, work out what each column holds, and return :class:`Examples`.
 
     Parameters
     ----------
@@ -110,10 +110,6 @@ def read_examples(
     unlabelled : str or list of str, optional
         Values of the target, such as "NA" or "-1", that mark rows to leave out.
 
-    Returns
-    -------
-    Examples
-
     Raises
     ------
     ValueError
@@ -132,9 +128,8 @@ def read_examples(
     check_choice("decimal", decimal, ["", ".", ","])
     check_choice("dates", dates, ["", "day-first", "month-first"])
     if isinstance(data, str | PathLike):
-        ((rows, labels),) = open_data(
-            data, Reading(encoding, sheet, header, [target] * bool(target))
-        )
+        reading = Reading(encoding, sheet, header, [target] * bool(target))
+        ((rows, labels),) = open_data(data, reading)
     else:
         rows, labels = as_frame(data).rename(columns=str), None
     marks = _listed(unlabelled, [])

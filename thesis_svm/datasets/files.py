@@ -65,25 +65,11 @@ def read_rows(
 
 
 def read_arff(path: str | PathLike[str], *, encoding: str = "utf-8-sig") -> pd.DataFrame:
-    """Read a dense or sparse ARFF file, which may be compressed.
+    """Read a dense or sparse ARFF file, which may be compressed, as a data frame.
 
-    Parameters
-    ----------
-    path : path-like
-    encoding : str, default="utf-8-sig"
-        Such as "cp1252". The default is UTF-8.
-
-    Returns
-    -------
-    DataFrame of shape (n_rows, n_attributes)
-        Numeric attributes are floats, nominal ones categoricals with their declared levels,
-        strings text and dates ISO text. Missing values are NaN. WEKA puts the target last.
-
-    Raises
-    ------
-    ValueError
-        If the file is not valid ARFF, or has weights other than 1 or a relational attribute. The
-        message names the file and the line.
+    Numeric attributes become floats, nominal ones categoricals with their declared levels, strings
+    text and dates ISO text. Missing values are NaN. WEKA puts the target last. Invalid ARFF, a
+    weight other than 1 or a relational attribute raises a `ValueError` that names the line.
     """
     reading = Reading(encoding)
     with _opened(Path(path), reading) as (stream, _):
@@ -100,7 +86,8 @@ def open_data(path: str | PathLike[str], reading: Reading) -> Iterator[Batch]:
         return
     with _opened(path, reading) as (stream, suffix):
         if suffix in _WORKBOOKS:
-            _check_workbook(stream)
+            parts = zipfile.ZipFile(stream).infolist()
+            _check_size(sum(part.file_size for part in parts), "The workbook")
             frames = tables(sheet_rows(stream, reading.sheet, reading.names), ",", reading)
         else:
             text = reading.text(stream)
@@ -185,10 +172,6 @@ def _whole(stream: IO[bytes]) -> IO[bytes]:
         _check_size(content.tell(), "The content")
     content.seek(0)
     return content
-
-
-def _check_workbook(stream: IO[bytes]) -> None:
-    _check_size(sum(part.file_size for part in zipfile.ZipFile(stream).infolist()), "The workbook")
 
 
 def _check_size(size: int, what: str) -> None:

@@ -61,17 +61,9 @@ def table(
 ) -> None:
     """Show a data frame, under a caption if it has a `number`.
 
-    Parameters
-    ----------
-    frame : DataFrame
-        Its index is shown unless it is an unnamed index of integers.
-    number, caption : str
-        Such as "3.1", and a sentence of Markdown.
-    formats : str or mapping
-        One format for all floats, or a format by column, such as ``{"F1": "{:.1%}"}``.
-        Other numbers get four digits, or all of their whole part.
-    markdown : bool
-        Read headers and cells as Markdown, formulas included. By default they stay text.
+    The index is shown unless it is unnamed integers. `formats` is one format for all floats, or one
+    for each column; other numbers get four digits, or all of their whole part. Headers and cells
+    stay text, unless `markdown` is true.
     """
     if any(frame.index.names) or not pd.api.types.is_integer_dtype(frame.index):
         names = [name or "" for name in frame.index.names]
@@ -125,18 +117,8 @@ def claim(
 ) -> None:
     """Show the test of one of the theses' claims, and record it for the scorecard.
 
-    Parameters
-    ----------
-    id, claim, published : str
-        Such as "K1", what the thesis says, and its figures with their place. All text is plain.
-    parts : sequence of Part
-        What was measured. The verdict follows from these.
-    cause : str
-        What an ablation shows to be behind the result.
-    rule, ours : str
-        How the claim is tested, and our figures in words.
-    verdict : str, optional
-        In place of `parts`, such as "cannot be decided from the text".
+    The verdict follows from the `parts`, unless a `verdict` takes their place. `rule` says how the
+    claim is tested, `ours` gives our figures and `cause` what an ablation shows. All is plain text.
     """
     if bool(parts) == bool(verdict):
         raise ValueError(f"Claim {id} needs either its parts or a verdict, and not both.")
@@ -146,10 +128,7 @@ def claim(
 
 
 def finding(question: str, answer: str) -> None:
-    """Show a question and its answer in one sentence, and put both at the top of the scorecard.
-
-    Both are plain text.
-    """
+    """Show a question and its answer, in plain text, here and at the top of the scorecard."""
     text = f"**{escape(question)}** {escape(answer.strip())}"
     display(Markdown(text), metadata={"finding": text})
 

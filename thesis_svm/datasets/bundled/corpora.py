@@ -55,7 +55,7 @@ def load_reuters(
     names = choose_categories(categories, sorted(set().union(*labels.values())))
     filenames = [
         name
-        for name in sorted(labels, key=_story_order)
+        for name in sorted(labels, key=lambda name: ("test" in name, int(name.split("/")[1])))
         if name.startswith(prefixes)
         and not labels[name].isdisjoint(names)
         and (not require_body or _has_body(files[name]))
@@ -101,9 +101,7 @@ def load_newsgroups(
     number_of = {name: number for number, name in enumerate(names)}
     data = [text for group, text in posts if group in number_of]
     target = np.array([number_of[group] for group, _ in posts if group in number_of])
-    if return_X_y:
-        return data, target
-    return Bunch(data=data, target=target, target_names=names)
+    return (data, target) if return_X_y else Bunch(data=data, target=target, target_names=names)
 
 
 @cache
@@ -138,11 +136,6 @@ def _read_member(archive: tarfile.TarFile, member: tarfile.TarInfo) -> str:
     stream = archive.extractfile(member)
     assert stream is not None
     return stream.read().decode("latin-1")
-
-
-def _story_order(filename: str) -> tuple[bool, int]:
-    folder, number = filename.split("/")
-    return folder == "test", int(number)
 
 
 def _has_body(text: str) -> bool:

@@ -15,7 +15,6 @@ def make_chessboard(
     Parameters
     ----------
     n_samples : int, default=1000
-        The number of points.
     n_squares : int, default=4
         Squares along each side, so the board is [0, n_squares] x [0, n_squares].
     random_state : int, RandomState or None, default=None
@@ -37,5 +36,4 @@ def make_chessboard(
     check_scalar(n_samples, "n_samples", (int, np.integer), min_val=1)
     check_scalar(n_squares, "n_squares", (int, np.integer), min_val=2)
     X = check_random_state(random_state).uniform(0, n_squares, size=(n_samples, 2))
-    y = X.astype(int).sum(axis=1) % 2
-    return X, y
+    return X, X.astype(int).sum(axis=1) % 2

@@ -45,10 +45,8 @@ def load_adult(
         and never scaled, with NaN for what is missing.
     scale : bool, default=True
         Standardise the six numeric columns, by the training rows' mean and deviation.
-    return_X_y : bool, default=False
-        Return ``(data, target)`` in place of a Bunch.
-    as_frame : bool, default=False
-        Return pandas objects in place of arrays.
+    return_X_y, as_frame : bool, default=False
+        As in scikit-learn's loaders.
 
     Returns
     -------
@@ -85,10 +83,8 @@ def load_mushroom(
     encoding : {"onehot", "ordinal", "raw"}, default="onehot"
         The 22 categorical attributes as 117 columns of 0 and 1, as 22 columns of alphabetical
         codes, or as a data frame of the file's own letters. See :func:`load_adult`.
-    return_X_y : bool, default=False
-        Return ``(data, target)`` in place of a Bunch.
-    as_frame : bool, default=False
-        Return pandas objects in place of arrays.
+    return_X_y, as_frame : bool, default=False
+        As in scikit-learn's loaders.
 
     Returns
     -------
@@ -105,9 +101,8 @@ def load_mushroom(
     path = DATA / "agaricus-lepiota.data.xz"
     records = pd.read_csv(path, names=_MUSHROOM_COLUMNS.split(), dtype="category")
     target = (records.pop("poisonous") == "p").astype(int)
-    features = _encode(records, encoding)
-    names = ["edible", "poisonous"]
-    return _pack(features, target, names, return_X_y, as_frame or encoding == "raw")
+    as_frame = as_frame or encoding == "raw"
+    return _pack(_encode(records, encoding), target, ["edible", "poisonous"], return_X_y, as_frame)
 
 
 def load_wine_quality(
@@ -119,10 +114,8 @@ def load_wine_quality(
     ----------
     subset : {"red", "white"}, default="red"
         1,599 red wines or 4,898 white ones.
-    return_X_y : bool, default=False
-        Return ``(data, target)`` in place of a Bunch.
-    as_frame : bool, default=False
-        Return pandas objects in place of arrays.
+    return_X_y, as_frame : bool, default=False
+        As in scikit-learn's loaders.
 
     Returns
     -------
@@ -162,29 +155,16 @@ def _encode(features: pd.DataFrame, encoding: str) -> pd.DataFrame:
     columns = features.select_dtypes("category").items()
     if encoding == "ordinal":
         return features.assign(**{name: column.cat.codes for name, column in columns}).astype(float)
-    known = {
-        name: column.cat.remove_categories("?")
-        for name, column in columns
-        if "?" in column.cat.categories
-    }
-    return features.assign(**known)
+    gapped = {name: column for name, column in columns if "?" in column.cat.categories}
+    return features.assign(**{name: gapped[name].cat.remove_categories("?") for name in gapped})
 
 
 def _pack(
-    features: pd.DataFrame,
-    target: pd.Series,
-    target_names: list[str],
-    return_X_y: bool,
-    as_frame: bool,
+    features: pd.DataFrame, target: pd.Series, names: list[str], return_X_y: bool, as_frame: bool
 ) -> Table:
     X = features if as_frame else np.array(features, order="C")
     y = target if as_frame else np.array(target)
     if return_X_y:
         return X, y
-    return Bunch(
-        data=X,
-        target=y,
-        feature_names=list(features.columns),
-        target_names=target_names,
-        frame=pd.concat([features, target], axis=1) if as_frame else None,
-    )
+    frame = pd.concat([features, target], axis=1) if as_frame else None
+    return Bunch(data=X, target=y, feature_names=list(features), target_names=names, frame=frame)

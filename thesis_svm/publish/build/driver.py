@@ -5,6 +5,7 @@ import shutil
 import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from typing import Any
@@ -112,31 +113,24 @@ def _build_report(
         for name, values in parameters.items():
             executed = execute(name, sources[name], values, folder, with_traceback=False)
             chapters[name] = with_outputs(sources[name], executed)
-        pages = ["book/bibliography.md"]
-        return _publish(root, chapters, pages, banner, folder)
+        return _publish(root, chapters, ["book/bibliography.md"], banner, folder)
     finally:
-        saved = sorted(path for path in folder.iterdir() if path.name != "html")
-        for path in saved:
+        for path in sorted(path for path in folder.iterdir() if path.name != "html"):
             print(f"Saved {path}")
         if not any(folder.iterdir()):
             folder.rmdir()
 
 
 def _publish(
-    root: Path,
-    chapters: Mapping[str, NotebookNode],
-    pages: Sequence[str],
-    banner: str,
-    out: Path,
+    root: Path, chapters: Mapping[str, NotebookNode], pages: Sequence[str], banner: str, out: Path
 ) -> Path:
     print("Rendering the pages", flush=True)
     out.mkdir(parents=True, exist_ok=True)
     # Inside `out`, so that the finished site moves into place by a rename.
     with tempfile.TemporaryDirectory(prefix="rendering-", dir=out) as name:
         workspace = Path(name)
-        scorecard.write_csv(
-            scorecard.collect(chapters), workspace / "scorecard.csv", _QUICK in banner
-        )
+        claims = scorecard.collect(chapters)
+        scorecard.write_csv(claims, workspace / "scorecard.csv", _QUICK in banner)
         html = site.render(root, chapters, pages, banner, workspace)
         (html / _BANNER_FILE).write_text(banner)
         if (out / "html").exists():
@@ -156,9 +150,7 @@ def _new_run_folder(runs: Path) -> Path:
     stamp = time.strftime("%Y-%m-%d-%H%M%S")
     for attempt in itertools.count(1):
         folder = runs / (stamp if attempt == 1 else f"{stamp}-{attempt}")
-        try:
+        with suppress(FileExistsError):
             folder.mkdir(parents=True)
-        except FileExistsError:
-            continue
-        break
+            break
     return folder

@@ -29,16 +29,7 @@ def render(
 ) -> Path:
     """Build a site in the new folder `workspace`, and return the folder of its HTML.
 
-    Parameters
-    ----------
-    root : Path
-        The folder that holds ``book/``, ``_config.yml`` and ``_toc.yml``.
-    chapters : mapping
-        Executed notebooks by name.
-    pages : sequence of str
-        The prose pages to include, as paths from `root`.
-    banner : str
-        Text for the top of every page, or "".
+    `pages` are the prose pages to include, as paths from `root`. `banner` tops every page.
     """
     bibliography = Bibliography(root)
     published = [*(f"notebooks/{name}.py" for name in chapters), *pages]
