@@ -21,7 +21,6 @@ quick = False  # True cuts the experiments short
 
 # %% tags=["hide-input"]
 # Imports and the style of the figures
-
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
