@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy import stats
 
 from thesis_svm.datasets import load_newsgroups, load_published
 
@@ -50,3 +51,11 @@ def test_the_f1_on_adult_is_not_that_of_one_class():
     )
     assert group["f1"] < harmonic
     assert said in (FOLDER / "partition.md").read_text("utf-8")
+
+
+def test_the_printed_t_values_are_a_little_smaller_than_the_unpaired_test_gives():
+    scores = load_published("kinto-table-7.7-7.11").groupby("negative")
+    printed = load_published("kinto-table-7.12").set_index("negative")["t"]
+    ours = scores[["smo_f1", "nsmo_f1"]].apply(lambda f1: stats.ttest_ind(*f1.T.values).statistic)
+    shortfall = 1 - (printed / ours).median()
+    assert f"about {shortfall:.0%} smaller" in (FOLDER / "nsmo.md").read_text("utf-8")
