@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
-from sklearn.utils._param_validation import HasMethods, Interval
 
 from thesis_svm.estimators.fitting import fits_in_one_step
 from thesis_svm.partition.base import SupportVectorFilter, map_shards
 from thesis_svm.partition.shard import Shard, fit_shard, rival_margins, support_of
+from thesis_svm.sklearn_internals import HasMethods, Interval
 
 # Rows this close to the margin go back with the violators, as the next pass may move it onto them.
 _FEEDBACK_BAND = 0.2

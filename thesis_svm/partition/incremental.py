@@ -7,13 +7,13 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state, gen_batches
-from sklearn.utils._param_validation import HasMethods, Interval
 from sklearn.utils.multiclass import unique_labels
 from sklearn.utils.validation import validate_data
 
 from thesis_svm.estimators.fitting import fits_in_one_step
 from thesis_svm.partition.base import SupportVectorFilter
 from thesis_svm.partition.shard import Shard, fit_shard, rival_margins, support_of
+from thesis_svm.sklearn_internals import HasMethods, Interval
 
 
 class IncrementalSVC(SupportVectorFilter):

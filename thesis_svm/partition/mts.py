@@ -8,7 +8,6 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
-from sklearn.utils._param_validation import HasMethods, Interval
 from sklearn.utils.metaestimators import available_if
 
 from thesis_svm.estimators.fitting import fits_in_one_step, on_one_model
@@ -28,6 +27,7 @@ from thesis_svm.partition.shard import (
     take_rows,
     with_decision_shape,
 )
+from thesis_svm.sklearn_internals import HasMethods, Interval
 
 _DIRECTIONS = {"pca": principal_direction, "lda": discriminant_direction}
 
