@@ -34,11 +34,10 @@ from sklearn.cluster import KMeans
 from sklearn.feature_selection import RFE, SelectKBest, chi2
 from sklearn.metrics import f1_score
 from sklearn.metrics.pairwise import euclidean_distances
-from sklearn.model_selection import KFold
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 
-from thesis_svm import SVC, LinearSVC, OneClassSVM
+from thesis_svm import SVC, LinearSVC
 from thesis_svm.datasets import load_published, load_reuters
 from thesis_svm.publish import style
 from thesis_svm.publish.chapter import MARGIN, Part, claim, figure, say, table
@@ -46,12 +45,20 @@ from thesis_svm.publish.documents import (
     BETWEEN,
     CATEGORIES,
     GROUPS,
+    NU,
     STOP_WORDS,
     acceptance,
+    commonest,
+    count_pair,
     distances,
     draw_matrix,
     gamma_of,
     load_pair,
+    local_vectors,
+    mean_f1,
+    mean_shares,
+    one_class_scores,
+    two_thirds,
 )
 from thesis_svm.publish.measure import exact, paired, resampled, side_by_side
 from thesis_svm.text import (
@@ -219,13 +226,8 @@ table(toy_weights, "5.3", "The first sentence under seven weightings.", formats=
 
 # %%
 WEIGHTINGS = ["atn", "ntc", "nnn"]
-
-
-def local_counter():
-    return SmartVectorizer("nnn", stop_words=STOP_WORDS, max_features=5000, category=1)
-
-
-pair_counts = local_counter().fit_transform(*load_pair(GROUPS[1], GROUPS[2], "train"))
+local_counter = SmartVectorizer("nnn", stop_words=STOP_WORDS, max_features=5000, category=1)
+pair_counts = local_counter.fit_transform(*load_pair(GROUPS[1], GROUPS[2], "train"))
 spread = {name: distances(SmartTransformer(name).fit_transform(pair_counts)) for name in WEIGHTINGS}
 
 # %% tags=["hide-input"]
@@ -280,9 +282,10 @@ A comparison at fixed widths is partly a comparison of scales.""")
 # widths. The widths are first *fixed*, 1 to 10, and then *relative*, 0.2 to 2 times the median training
 # distance. A third kernel, with the distance in (5.2) *unsquared*, waits for the closing section.
 #
-# All thirty kernels are functions of one matrix of distances, so we compute that once. A width must be
-# chosen without the test set, so each scan runs twice: we first train on two thirds of each group's
-# training posts, and validate on the rest.
+# The posts are counted once, and `local_vectors` picks a pair's local vocabulary from those counts and weighs
+# it. All of a weighting's kernels are functions of one matrix of distances, so we compute that once too. A width
+# must be chosen without the test set, so we also train on two thirds of each group's training posts, and
+# validate on the rest.
 
 # %%
 appendix = load_published("kinto-appendix-e")
@@ -292,38 +295,32 @@ STEPS = np.arange(1, 11)
 KERNELS = {"fixed": 2, "relative": 2, "unsquared": 1}  # the power of the distance
 
 
-def f1_of(y, accepted):
-    return 2 * np.sum(accepted & (y == 1)) / (accepted.sum() + y.sum())  # (5.3)
-
-
-def scan_widths(posts, y, new_posts, new_y):
+def scan_widths(kernels, counts, y, new_counts, new_y):
     """Return the F1 on the new posts for each kernel, weighting and step of the width."""
-    counter = local_counter()
-    both = sparse.vstack([counter.fit_transform(posts, y), counter.transform(new_posts)])
     n, scores = len(y), {}
     for weighting in WEIGHTINGS:
-        X = SmartTransformer(weighting).fit(both[:n]).transform(both)
+        X = sparse.vstack(local_vectors(weighting, counts, y, new_counts))
         distance = euclidean_distances(X, X[:n]).astype(np.float32)
-        for kernel, power in KERNELS.items():
+        for kernel in kernels:
             unit = float(np.median(distance[:n:4, :n:4])) / 5 if kernel == "relative" else 1
-            exponent = -((distance / unit) ** power) / 2
+            exponent = -((distance / unit) ** KERNELS[kernel]) / 2
             for step in STEPS.tolist():
                 K = np.exp(exponent / step**2)  # (5.2)
                 machine = SVC(C=10, kernel="precomputed", n_jobs=1).fit(K[:n], y)
-                scores[kernel, weighting, step] = f1_of(new_y, machine.predict(K[n:]) == 1)
+                scores[kernel, weighting, step] = mean_f1(new_y, machine.predict(K[n:]))  # (5.3)
     return pd.Series(scores).rename_axis(["kernel", "weighting", "step"])
 
 
-def run_pair(pair):
-    posts, y = load_pair(*pair, "train")
-    posts = np.array(posts, dtype=object)
+def run_pair(train, test):
+    counts, y = train
     early = pd.Series(y).groupby(y).rank(method="first", pct=True).to_numpy() <= 2 / 3
-    validation = scan_widths(posts[early], y[early], posts[~early], y[~early])
-    test = scan_widths(posts, y, *load_pair(*pair, "test"))
-    return pd.DataFrame({"validation": validation, "test": test})
+    split = counts[early], y[early], counts[~early], y[~early]
+    validation = scan_widths(["fixed", "relative"], *split)
+    return pd.DataFrame({"validation": validation, "test": scan_widths(KERNELS, *train, *test)})
 
 
-scans = pd.concat(side_by_side(run_pair, PAIRS), keys=PAIRS, names=["positive", "negative"])
+trains, tests = ([count_pair(*pair, part) for pair in PAIRS] for part in ("train", "test"))
+scans = pd.concat(side_by_side(run_pair, trains, tests), keys=PAIRS, names=["positive", "negative"])
 
 
 # %% tags=["hide-input"]
@@ -353,16 +350,18 @@ figure(
     "relative widths all three level off, NTC highest.",
 )
 
-by_machine = scans.groupby(["kernel", "positive", "negative", "weighting"])
-best_three = by_machine["test"].agg(lambda f1: f1.nlargest(3).mean()).unstack()
-chosen = by_machine.apply(lambda scan: scan["test"].iloc[scan["validation"].argmax()]).unstack()
+MACHINE = ["kernel", "positive", "negative", "weighting"]
+best_three = scans.groupby(MACHINE)["test"].agg(lambda f1: f1.nlargest(3).mean()).unstack()
+best_widths = scans["validation"].dropna().groupby(MACHINE).idxmax()
+chosen = scans["test"][best_widths].set_axis(best_widths.index).unstack()
 summary = pd.concat(
-    {"by validation": chosen, "best three on test": best_three}, names=["choice of width"]
+    {"by validation": chosen, "best three on test": best_three.drop("unsquared")},
+    names=["choice of width"],
 )
 summary = summary.groupby(["kernel", "choice of width"])[WEIGHTINGS].mean()
 summary = summary.rename(columns=str.upper)
 table(summary, "5.4", f"Mean test $F_1$ over the {len(PAIRS)} pairs.", formats="{:.3f}")
-optimism = (best_three - chosen).loc["relative"].mean(axis=None)
+optimism = (best_three.loc["relative"] - chosen.loc["relative"]).mean(axis=None)
 say(f"""The left panel of Figure 5.2 is Figure 5.1 at work: these widths are too narrow for ATN and NNN, whose
 curves are still climbing at 10. Only on the right are the weightings themselves compared, each on its
 plateau. Raw counts come last, and NTC first. ATN leaves a long post far from all others, and no single
@@ -396,26 +395,21 @@ relative widths it changes these means by {optimism:+.3f}.""")
 
 # %%
 test_counts = steps["stemmed"].transform(test_stories)
-
-
-def frequent_fifth(own_counts):
-    """Return the columns of the most frequent 20% of the stems that these stories use."""
-    totals = np.asarray(own_counts.sum(axis=0)).ravel()
-    return np.argsort(-totals, kind="stable")[: round(np.count_nonzero(totals) / 5)]
+pooled = topics.T @ counts  # a row for each category
+vocabularies = [commonest(row[None], share=0.2) for row in pooled]
 
 
 def divergences(rows):
     """Return (5.4) from each category's training stories to the categories of these test stories."""
-    others = test_counts[rows]
+    new, labels = test_topics[rows].T @ test_counts[rows], range(len(CATEGORIES))
     return np.array(
         [
-            category_divergence(counts[:, terms], topics, others[:, terms], test_topics[rows])[c]
+            category_divergence(pooled[:, terms], labels, new[:, terms], labels)[c]
             for c, terms in enumerate(vocabularies)
         ]
     )
 
 
-vocabularies = [frequent_fifth(counts[inside == 1]) for inside in topics.T]
 divergence = divergences(np.arange(len(test_stories)))
 
 # %% tags=["hide-input"]
@@ -442,13 +436,13 @@ the news changes from week to week, and two finite samples never agree exactly."
 # with none of those stems is rejected outright.
 #
 # We take $\nu = 0.1$ and the median distance as the width, and try five weightings, of which plain tf-idf is
-# NTN. Each machine is trained three times, on two thirds of its category, and meets the test stories of
-# all five. Those of its own category are its *positives*, and the others its *negatives*.
+# NTN. `one_class_scores` trains such a machine and returns its decision values. Each is trained three times, on two
+# thirds of its category, and meets the test stories of all five. Those of its own category are its
+# *positives*, and the others its *negatives*.
 
 # %%
-NU = 0.1
 LISTED = {"frequency": "frequency", "binary": "binary", "tf-idf": "ntn", "Hadamard": "hadamard"}
-FOLDS = [rows for rows, _ in KFold(3, shuffle=True, random_state=0).split(stories)]
+FOLDS = two_thirds(len(stories))
 
 
 def votes(weighting):
@@ -456,11 +450,8 @@ def votes(weighting):
     accepted = np.zeros(test_topics.shape)
     for rows, column in product(FOLDS, range(len(CATEGORIES))):
         own = counts[rows[topics[rows, column] == 1]]
-        terms = frequent_fifth(own)
-        weigher = SmartTransformer(weighting)
-        X, X_test = weigher.fit_transform(own[:, terms]), weigher.transform(test_counts[:, terms])
-        machine = OneClassSVM(nu=NU, gamma=gamma_of(np.median(distances(X))), n_jobs=1).fit(X)
-        accepted[:, column] += (machine.predict(X_test) == 1) & (X_test.getnnz(axis=1) > 0)
+        terms = commonest(own, share=0.2)
+        accepted[:, column] += one_class_scores(weighting, own[:, terms], test_counts[:, terms]) > 0
     return accepted / len(FOLDS)
 
 
@@ -469,12 +460,8 @@ accepted = dict(zip(tried, side_by_side(votes, tried.values()), strict=True))
 
 # %% tags=["hide-input"]
 # Draw what each machine accepts, and average over the machines.
-MEASURES = {
-    "positives": lambda shares: np.diag(shares).mean(),
-    "negatives": lambda shares: shares[BETWEEN].mean(),
-}
 shares = pd.Series({name: acceptance(each, test_topics) for name, each in accepted.items()})
-one_class = pd.DataFrame({name: shares.map(of) for name, of in MEASURES.items()})
+one_class = pd.DataFrame(list(shares.map(mean_shares)), shares.index)
 
 fig, axes = plt.subplots(1, 2, sharey=True, figsize=(style.WIDTH, 3.2))
 draw_matrix(axes[0], shares["frequency"], "Frequency weights")
@@ -487,7 +474,7 @@ figure(
     "Share of stories accepted by each one-class machine. A good machine's row would be blank "
     "but for the diagonal.",
     alt="Two five-by-five heat maps. With frequency weights many cells off the diagonal are shaded. "
-    "With NTC they are pale, but so is the diagonal.",
+    "With NTC they are pale, and most of the diagonal is paler too.",
 )
 table(one_class, "5.5", "Mean share of stories accepted, by weighting.", formats="{:.0%}")
 
@@ -663,9 +650,9 @@ def category_sizes(require_body):
     return pd.DataFrame({part: data.target.sum(axis=0) for part, data in parts.items()}, CATEGORIES)
 
 
-def excess(matrix):
-    """Return the mean divergence between categories, less that within."""
-    return matrix[BETWEEN].mean() - np.diag(matrix).mean()
+def contrast(matrix):
+    """Return how much less the divergence is within categories than between, in no unit."""
+    return 1 - np.diag(matrix).mean() / matrix[BETWEEN].mean()
 
 
 published_sizes = load_published("kinto-table-6.4").set_index("category")
@@ -678,7 +665,6 @@ table(sizes, "5.8", "Stories in the five largest Reuters categories.")
 their_divergence = load_published("kinto-table-5.3").pivot_table("divergence", "reference", "other")
 their_divergence = their_divergence.loc[CATEGORIES, CATEGORIES].to_numpy()
 their_across = their_divergence[BETWEEN]
-agreement = stats.spearmanr(across, their_across).statistic
 their_shares = load_published("kinto-table-5.4").query("part in ['test', 'other']")
 their_shares = their_shares.pivot_table("accepted", "reference", "documents")
 their_shares = their_shares.loc[CATEGORIES, CATEGORIES].to_numpy()
@@ -710,38 +696,54 @@ claim(
     f"so: with them, {n_wrong_of_all} of the 10 counts differ.",
 )
 
-extra_bits = resampled(
-    lambda rows: excess(divergences(rows)), len(test_stories), 10 if quick else 100
-)
-their_extra = excess(their_divergence)
+
+def on_test_stories(statistic):
+    return resampled(lambda rows: statistic(divergences(rows)), len(test_stories), 100)
+
+
+def agreement(matrix):
+    return stats.spearmanr(matrix[BETWEEN], their_across).statistic
+
+
 fewest = test_topics.sum(axis=0).min()
 equal_sizes = np.unique([np.flatnonzero(inside)[:fewest] for inside in test_topics.T])
+bases = {"binary": 2, "natural": np.e, "decimal": 10}
+in_base = pd.Series({name: across.mean() / np.log2(base) for name, base in bases.items()})
 claim(
     "K3",
     "The Kullback-Leibler divergence is small within a category and larger between categories.",
     published=f"0 within, {their_across.min():.3f} to {their_across.max():.3f} between, in no "
     "stated unit (Kinto's Table 5.3)",
-    rule="The mean of the 20 divergences between categories, less the mean of the five within. We "
-    "use bits, as Kinto does wherever he gives a base.",
-    ours=f"{within.min():.2f} to {within.max():.2f} bits within, {across.min():.2f} to "
-    f"{across.max():.2f} between; rank correlation with his table {agreement:.2f}.",
-    parts=[Part("between less within", extra_bits, published=their_extra, format=".2f")],
-    cause=f"The direction is not due to unequal sizes: with about {fewest} test stories a category "
-    f"the excess is {excess(divergences(equal_sizes)):.2f} bits. The unit may explain much of the "
-    f"magnitude: natural logarithms give {extra_bits.value * np.log(2):.2f}, and decimal ones "
-    f"{extra_bits.value * np.log10(2):.2f}.",
+    rule="He gives no base for the logarithm, so both parts are free of the unit: the share by which the "
+    "mean divergence within falls short of that between, and the order of the 20 divergences between.",
+    ours=f"{within.min():.2f} to {within.max():.2f} bits within, and {across.min():.2f} to "
+    f"{across.max():.2f} between. His mean between is {their_across.mean():.2f}; ours is "
+    + ", ".join(f"{value:.2f} in {name}" for name, value in in_base.items())
+    + f" logarithms, so {(in_base - their_across.mean()).abs().idxmin()} ones come nearest. No base "
+    "gives his zeros, or the spread of his figures.",
+    parts=[
+        Part(
+            "less divergence within than between",
+            on_test_stories(contrast),
+            published=contrast(their_divergence),
+            format=".0%",
+        ),
+        Part("rank correlation with his table", on_test_stories(agreement), format=".2f"),
+    ],
+    cause=f"Not the categories' unequal sizes: with about {fewest} test stories each, the divergence "
+    f"within is still {contrast(divergences(equal_sizes)):.0%} less.",
 )
 
 
 def share_accepted(weighting, measure):
     def share(rows):
-        return MEASURES[measure](acceptance(accepted[weighting][rows], test_topics[rows]))
+        return mean_shares(acceptance(accepted[weighting][rows], test_topics[rows]))[measure]
 
-    return resampled(share, len(test_stories))
+    return resampled(share, len(test_stories), 300)
 
 
 CRUDE, ACQ = CATEGORIES.index("crude"), CATEGORIES.index("acq")
-his = {name: of(their_shares) for name, of in MEASURES.items()}
+his = mean_shares(their_shares)
 cell, his_cell = shares.map(lambda matrix: matrix[CRUDE, ACQ]), their_shares[CRUDE, ACQ]
 k4_parts = [
     Part(
@@ -824,7 +826,7 @@ k5_parts = [
         paired(best_three.loc[kernel, first], best_three.loc[kernel, second]),
         published=(theirs[first] - theirs[second]).mean(),
         no_worse_within=MARGIN if second == "ntc" else None,
-        format="+.3f",
+        format=".3f",
     )
     for reading, kernel in READINGS.items()
     for first, second in [("atn", "ntc"), ("atn", "nnn"), ("ntc", "nnn")]
@@ -887,8 +889,8 @@ claim(
 # %% tags=["solution"]
 truth = np.column_stack([np.arange(100) < 99, np.arange(100) < 1])
 guess = np.column_stack([np.arange(100) < 1, np.arange(100) < 100])
-thesis_macro, mean_f1 = macro_f1(truth, guess), f1_score(truth, guess, average="macro")
-say(f"""Two useless machines score {thesis_macro:.2f} by the thesis's definition and {mean_f1:.2f} by
+thesis_macro, usual_macro = macro_f1(truth, guess), f1_score(truth, guess, average="macro")
+say(f"""Two useless machines score {thesis_macro:.2f} by the thesis's definition and {usual_macro:.2f} by
 scikit-learn's. Check which one a paper means before comparing with it.""")
 
 # %% [markdown]
@@ -1015,20 +1017,14 @@ nothing, whereas the SVM adds up many weak hints.""")
 
 # %% tags=["solution"]
 by_letter = []
-for pair in PAIRS:
-    posts, y = load_pair(*pair, "train")
-    new_posts, new_y = load_pair(*pair, "test")
-    local = local_counter()
-    old, new = local.fit_transform(posts, y), local.transform(new_posts)
-    for first, third in product("an", "nc"):
-        weigher = SmartTransformer(f"{first}t{third}")
-        X = weigher.fit_transform(old)
+for (train_counts, y), (new_counts, new_y) in zip(trains, tests, strict=True):
+    for weighting in ["ATN", "ATC", "NTN", "NTC"]:
+        X, X_new = local_vectors(weighting, train_counts, y, new_counts)
         machine = SVC(C=10, gamma=gamma_of(np.median(distances(X)))).fit(X, y)
-        f1 = f1_of(new_y, machine.predict(weigher.transform(new)) == 1)
-        by_letter.append({"weighting": weigher.weighting.upper(), "F1": f1})
+        by_letter.append({"weighting": weighting, "F1": mean_f1(new_y, machine.predict(X_new))})
 by_letter = pd.DataFrame(by_letter).groupby("weighting").mean()
-mean_f1 = by_letter["F1"]
+f1 = by_letter["F1"]
 table(by_letter, formats="{:.3f}")
-say(f"""Normalising ATN changes its mean $F_1$ by {mean_f1["ATC"] - mean_f1["ATN"]:+.3f}. Among
-normalised vectors, the first letter changes it by {mean_f1["ATC"] - mean_f1["NTC"]:+.3f}. The
+say(f"""Normalising ATN changes its mean $F_1$ by {f1["ATC"] - f1["ATN"]:+.3f}. Among
+normalised vectors, the first letter changes it by {f1["ATC"] - f1["NTC"]:+.3f}. The
 augmented frequency is sound; what ATN lacks is the third letter.""")

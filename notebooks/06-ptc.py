@@ -32,25 +32,27 @@ import pandas as pd
 from scipy import stats
 from sklearn.base import clone
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.metrics import accuracy_score, f1_score
+from sklearn.metrics import accuracy_score
 from sklearn.model_selection import KFold, StratifiedKFold
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 
-from thesis_svm import SVC, LinearSVC, OneClassSVM
+from thesis_svm import SVC, LinearSVC
 from thesis_svm.datasets import load_newsgroups, load_published, load_reuters
 from thesis_svm.publish import style
 from thesis_svm.publish.chapter import Part, claim, figure, finding, say, table
 from thesis_svm.publish.documents import (
-    BETWEEN,
     CATEGORIES,
     GROUPS,
     STOP_WORDS,
     acceptance,
-    distances,
     draw_matrix,
-    gamma_of,
     load_pair,
+    mean_auc,
+    mean_f1,
+    mean_shares,
+    one_class_scores,
+    two_thirds,
 )
 from thesis_svm.publish.measure import Effect, exact, mean, paired, resampled, side_by_side
 from thesis_svm.text import (
@@ -282,18 +284,22 @@ table(phrases, "6.3", "The six most informative compounds with a PTC of four bit
 # `PTCVectorizer` has both, as `frequency_cut` and `max_icf`. For the second we
 # try 0.5, and 0, which keeps only exclusive terms. All else is as in
 # Figure 5.4: frequency weights, $\nu = 0.1$, the median distance as the width, and three machines for
-# each category, each on two thirds of its stories. As a control we also filter by rarity alone,
-# keeping the terms that two of the category's stories share.
+# each category, each on two thirds of its stories. The mixed space gets two controls. One filters by rarity alone,
+# keeping the terms that two of the category's stories share. The other takes the compounds out again, since a fifth
+# of a longer list also holds more stems.
+#
+# The shares accepted cannot rank these machines, because each puts its threshold somewhere else: one
+# that admits fewer negatives may only be stricter with everyone. So we also take the AUC of
+# [chapter 4](04-one-class.py), the chance that a positive scores above a negative, which needs no threshold.
 
 # %%
 KINDS = {"stems": (1,), "stems + compounds": (1, 2, 3)}
-FOLDS = [rows for rows, _ in KFold(3, shuffle=True, random_state=0).split(stories)]
-FOLDS = FOLDS[: 1 if quick else 3]
+FOLDS = two_thirds(len(stories))[: 1 if quick else 3]
 
 
-def one_class_votes(rows, column):
-    """Return, for each kind of term and filter, which test stories one machine accepts."""
-    accepted = {}
+def one_class_run(rows, column):
+    """Return, for each kind of term and filter, one machine's scores of the test stories."""
+    scores = {}
     for kind, orders in KINDS.items():
         indexer = PTCVectorizer(
             "nnn",
@@ -306,34 +312,30 @@ def one_class_votes(rows, column):
         counts = indexer.fit_transform([stories[row] for row in rows], topics[rows])
         own, new = counts[topics[rows, column] == 1], indexer.transform(test_stories)
         icf = 1 - inverse_category_frequency(counts, topics[rows])  # one fit serves every max_icf
-        is_shared = own.getnnz(axis=0) >= 2
-        filters = {
-            "none": icf <= 1,
-            "ICF ≤ 0.5": icf <= 0.5,
-            "ICF = 0": icf == 0,
-            "two stories": is_shared,
-        }
+        filters = {"none": icf <= 1, "ICF ≤ 0.5": icf <= 0.5, "ICF = 0": icf == 0}
+        if len(orders) > 1:
+            filters["two stories"] = own.getnnz(axis=0) >= 2
+            filters["no compounds"] = indexer.orders_ == 1
         for name, kept in filters.items():
-            weigher = SmartTransformer("frequency")
-            X, X_new = weigher.fit_transform(own[:, kept]), weigher.transform(new[:, kept])
-            machine = OneClassSVM(nu=0.1, gamma=gamma_of(np.median(distances(X))), n_jobs=1)
-            accepted[kind, name] = (machine.fit(X).predict(X_new) == 1) & (X_new.getnnz(axis=1) > 0)
-    return accepted
+            scores[kind, name] = one_class_scores("frequency", own[:, kept], new[:, kept])
+    return scores
 
 
-runs = side_by_side(one_class_votes, *zip(*product(FOLDS, range(5)), strict=True))
-accepted = {  # the share of folds in which a story is accepted: (test stories, machines)
-    space: np.reshape([run[space] for run in runs], (len(FOLDS), 5, -1)).mean(axis=0).T
+runs = side_by_side(one_class_run, *zip(*product(FOLDS, range(5)), strict=True))
+scored = {  # (folds, test stories, machines)
+    space: np.reshape([run[space] for run in runs], (len(FOLDS), 5, -1)).swapaxes(1, 2)
     for space in runs[0]
 }
 
 
 # %% tags=["hide-input"]
 # Draw what each machine accepts, and average over the machines.
-def rates(space, rows=slice(None)):
-    shares = acceptance(accepted[space][rows], test_topics[rows])
-    positives, negatives = np.diag(shares).mean(), shares[BETWEEN].mean()
-    return {"positives": positives, "negatives": negatives, "separation": positives - negatives}
+def shares(space):
+    return acceptance(np.mean(scored[space] > 0, axis=0), test_topics)
+
+
+def auc(space, rows=slice(None)):
+    return np.mean([mean_auc(fold[rows], test_topics[rows]) for fold in scored[space]])
 
 
 STEMS, MIXED, FILTERED = (
@@ -344,12 +346,11 @@ STEMS, MIXED, FILTERED = (
 fig, axes = plt.subplots(1, 3, sharey=True, figsize=(style.WIDTH, 2.9))
 titles = ["Stems", "Stems + compounds", "The same, ICF ≤ 0.5"]
 for ax, space, title in zip(axes, [STEMS, MIXED, FILTERED], titles, strict=True):
-    draw_matrix(ax, acceptance(accepted[space], test_topics), title)
+    draw_matrix(ax, shares(space), title)
 axes[0].set_ylabel("machine")
 fig.supxlabel("category of the stories", fontsize=10)
-one_class = pd.DataFrame({space: rates(space) for space in accepted}).T.rename_axis(
-    ["terms", "filter"]
-)
+one_class = {space: mean_shares(shares(space)) | {"AUC": auc(space)} for space in scored}
+one_class = pd.DataFrame(one_class).T.rename_axis(["terms", "filter"])
 figure(
     fig,
     "6.2",
@@ -360,11 +361,12 @@ figure(
 table(
     one_class,
     "6.4",
-    "Mean share of stories accepted. Separation is the difference.",
-    formats="{:.0%}",
+    "Mean share of stories accepted, and mean AUC, of which 0.5 is guessing and 1 is perfect.",
+    formats={"positives": "{:.0%}", "negatives": "{:.0%}", "AUC": "{:.3f}"},
 )
 FILTERED_STEMS, SHARED = ("stems", "ICF ≤ 0.5"), ("stems + compounds", "two stories")
-positives, negatives, separation = (one_class[name] for name in one_class)
+STEMS_OF_MIXED = ("stems + compounds", "no compounds")
+positives, negatives, area = (one_class[name] for name in one_class)
 say(f"""Compounds do keep negatives out: {negatives[MIXED]:.0%} get in, against {negatives[STEMS]:.0%}
 on stems. But only {positives[MIXED]:.0%} of the category's own new stories are accepted, where
 $\\nu$ promised 90%. So many compounds are rare that the most frequent fifth reaches down to those
@@ -372,8 +374,10 @@ seen once. They are in the vocabulary *because* they are in the training stories
 lack them. That is part of the loss: without them the machines accept {positives[SHARED]:.0%} of positives and
 {negatives[SHARED]:.0%} of negatives.
 
-The filter does most for plain stems. It removes "mln" and "year", and the separation rises from
-{separation[STEMS]:.0%} to {separation[FILTERED_STEMS]:.0%}. Yet it has used the other categories' labels, so
+But that is a fault of the threshold, and not of the ranking. Compounds raise the AUC from {area[STEMS]:.2f} to
+{area[MIXED]:.2f}, and with them taken out again it is {area[STEMS_OF_MIXED]:.2f}: a frequent phrase belongs to its
+category far more than a frequent word does. The filter, which removes "mln" and "year", raises it to
+{area[FILTERED]:.2f}, and that of plain stems to {area[FILTERED_STEMS]:.2f}. Yet it has used the other categories' labels, so
 the method is no longer one-class. If negatives are at hand, the machine itself may as well see them.""")
 
 # %% [markdown]
@@ -441,8 +445,8 @@ def compare_kinds(pair):
             predicted = (
                 machine.fit(counts[:, terms], y).predict(new_counts[:, terms]) & admitted[kind]
             )
-            scores[selection, kind, "all"] = f1_score(truth, predicted)
-            scores[selection, kind, "admitted"] = f1_score(truth[by_all], predicted[by_all])
+            scores[selection, kind, "all"] = mean_f1(truth, predicted)
+            scores[selection, kind, "admitted"] = mean_f1(truth[by_all], predicted[by_all])
             scores[selection, kind, "lost"] = 1 - admitted[kind][truth].mean()
     return pd.Series(scores)
 
@@ -604,8 +608,8 @@ global space. But {pure_local["positives rejected"]:.1%} of the positives are tu
 gain picks common terms, so it rejects few stories of either kind.
 
 In every pair of rows the global space has the better $F_1$. A machine that separates crude from grain is
-helped by seeing "wheat", and crude's own vocabulary has little room for it. A local space buys a
-smaller, faster model and pays in accuracy.""")
+helped by seeing "wheat", and crude's own vocabulary has little room for it. A local space saves
+kernel values and pays in accuracy.""")
 
 # %% [markdown]
 # ## Past the thesis: the best pipeline
@@ -660,10 +664,6 @@ def predict_test(choice, machines, documents, y, test_documents):
 def load_all_stories(subset):
     reuters = load_reuters(subset=subset)
     return reuters.data, reuters.target[:, [reuters.target_names.index(c) for c in CATEGORIES]]
-
-
-def mean_f1(y, predicted):
-    return np.mean(2 * (y * predicted).sum(axis=0) / (y + predicted).sum(axis=0))
 
 
 every = slice(None, None, 6 if quick else 1)
@@ -740,11 +740,13 @@ on.""")
 # - A compound is an ordered pair or triple of stems within a window. PTC (6.1) measures how far it
 #   exceeds chance, and needs a minimum count to mean anything.
 # - Gapped compounds cover more documents than bigrams do. Alone they are weaker than single stems,
-#   and beside them they add little but readability (Tables 6.5 and 6.8; the answer below is for terms
-#   chosen by information gain).
-# - Terms that occur once make a one-class machine's training documents unlike any new one.
+#   and beside them they give a two-class machine little but readability.
+# - Compounds do help a one-class machine to rank documents. But rare terms make its training documents unlike any
+#   new one, so its threshold rejects far more positives than $\nu$ promises.
 # - A local space rejects negatives cheaply if its terms are exclusive, and loses some positives.
 # - Compute a simple baseline, choose by cross-validation, and score the test set once.
+#
+# Table 6.4, the linear machines of Table 6.8 and information gain in Table 6.5 answer the chapter's question.
 
 # %% tags=["hide-input"]
 # What compounds are worth
@@ -753,10 +755,9 @@ linear = 100 * validation.xs("linear", level="machine")
 on_all = linear.loc["stems + compounds"] - linear.loc["stems"]
 finding(
     "Do compound terms help?",
-    f"{'Yes' if added.low > 0 else 'Hardly'}. Added to single words, they change the F1 score, out of "
-    f"100, by {exact(on_all.iloc[0]):+.1f} on news stories and by {exact(added.value):+.1f} on forum "
-    "posts; used instead of single words, they change it by "
-    f"{exact(gap('information gain', 'compounds').value):+.1f} on the posts.",
+    f"{'Yes' if added.low > 0 else 'Hardly'} in an ordinary classifier, whose score out of 100 (F1) they change by "
+    f"{exact(on_all.iloc[0]):+.1f} on news stories and {exact(added.value):+.1f} on forum posts, but they take "
+    f"one that learns from positive examples alone from {100 * area[STEMS]:.0f} to {100 * area[MIXED]:.0f} (AUC).",
 )
 
 # %% [markdown]
@@ -799,6 +800,10 @@ correlation = Effect(*np.tanh([fisher_z.value, fisher_z.low, fisher_z.high]))
 exponential = stats.linregress(np.arange(1400), np.log(earn["count"][:1400]))
 adjacent = all_terms(CATEGORIES.index("earn"), gaps=False)
 adjacent_fold = all_terms(CATEGORIES.index("earn"), FOLDS[0], gaps=False)
+in_both = pd.concat(
+    pd.DataFrame({"his": his, "ours": terms[name]["count"].reindex(his.index)}).dropna()
+    for name, his in their_counts.items()
+)
 n_stopped = their_terms["term"].isin(STOP_WORDS).sum()
 claim(
     "K2",
@@ -808,9 +813,10 @@ claim(
     "over 60,000 terms",
     rule="Rank both kinds together, with gaps. Each of our top twenties should overlap his list for "
     "that category more than his other lists, and order his terms as he does. A power law should fit "
-    "earn's first 1,400 counts better than an exponential. The 60,000 is read as an estimate.",
+    "earn's first 1,400 counts better than an exponential. The 60,000 is a lower bound. His tables' counts give "
+    "the magnitude.",
     ours=f"{np.mean(own_overlap):.0%} of his terms are in our top twenty; exponent {-zipf.slope:.2f}, "
-    f"R² {zipf.rvalue**2:.3f}; {len(earn):,} terms.",
+    f"R² {zipf.rvalue**2:.3f}; {len(earn):,} terms, which is {len(earn) / 60_000:.0f} times his bound.",
     parts=[
         Part("overlap, own list less the others", paired(own_overlap, other_overlap), format=".0%"),
         Part("rank correlation", correlation, format=".2f"),
@@ -819,7 +825,14 @@ claim(
             exact(zipf.rvalue**2 - exponential.rvalue**2),
             format=".2f",
         ),
-        Part("terms of earn", exact(len(earn)), null=None, published=60_000, format=",.0f"),
+        Part("terms of earn", exact(len(earn)), null=60_000, format=",.0f"),
+        Part(
+            f"occurrences of the {len(in_both)} listed terms that we have too",
+            exact(in_both["ours"].sum()),
+            null=None,
+            published=in_both["his"].sum(),
+            format=",.0f",
+        ),
     ],
     cause=f"His tables look like counts of adjacent stems. Without gaps earn has {len(adjacent):,} "
     f"terms ({len(adjacent_fold):,} on two thirds of its stories), and the overlap with his list for "
@@ -836,9 +849,10 @@ claim(
     "PTC compounds and single stems give about the same F1 on pairs of newsgroups.",
     published=f"compounds {exact(their_gaps.mean()):+.1f} points; stems win {(their_gaps < 0).sum()} of "
     f"{len(their_gaps)} pairs (Kinto's Tables 6.10-6.13)",
-    rule="Both kinds are selected alike and scored on all test posts, under each selection. The margin "
+    rule="Both kinds are selected alike and scored on the same posts, under each selection. He does not say "
+    "whether posts that are rejected early count, so we score all posts, and those that both spaces admit. The margin "
     f"is 3 points, since his two error bars add up to {error_bars:.1f} on average.",
-    ours="Mean F1 of stems and of compounds: "
+    ours="Mean F1 of stems and of compounds, on all posts: "
     + "; ".join(
         f"by {name} {our_f1[name, 'stems', 'all'].mean():.3f} and {our_f1[name, 'compounds', 'all'].mean():.3f}"
         for name in SELECTIONS
@@ -846,55 +860,60 @@ claim(
     + ".",
     parts=[
         Part(
-            f"points gained by compounds, by {name}",
-            gap(name, "compounds"),
+            f"points gained by compounds on {posts} posts, by {name}",
+            gap(name, "compounds", posts),
             published=their_gaps.mean(),
             same_within=3,
             format=".1f",
         )
+        for posts in ("all", "admitted")
         for name in SELECTIONS
     ],
-    cause="The selection sets the sign, and early rejection part of the size. On only the posts that "
-    "both spaces admit, the gaps are "
-    + "; ".join(f"by {name} {gap(name, 'compounds', 'admitted'):.1f}" for name in SELECTIONS)
-    + ". Plain PMI, the score that he spells out, on admitted posts is the one reading that comes near his "
-    "figure, and his appendix E does appear to leave posts unscored.",
+    cause="The selection sets the sign, and early rejection part of the size. Plain PMI, the score that he "
+    "spells out, on admitted posts is the one reading within his margin, and his appendix E does appear to "
+    "leave posts unscored. Under that score the stems are weak.",
 )
 
 
 def gain(space, before):
-    """Return the gain in separation, with a 95% interval from resampling the test stories."""
-
-    def on(rows):
-        return rates(space, rows)["separation"] - rates(before, rows)["separation"]
-
-    return resampled(on, len(test_stories))
+    """Return the gain in AUC, with a 95% interval from resampling the test stories."""
+    return resampled(lambda rows: auc(space, rows) - auc(before, rows), len(test_stories), 200)
 
 
-coverage = [t["count"][: round(0.2 * len(t))].sum() / t["count"].sum() for t in terms.values()]
+def coverage(ranked):
+    return ranked["count"][: round(0.2 * len(ranked))].sum() / ranked["count"].sum()
+
+
+by_stems = np.mean([coverage(ranked.query("stems == 1")) for ranked in terms.values()])
 claim(
     "K18",
     "The most frequent 20% of a category's stems and compounds make up most of its text; a one-class "
     "machine tells the category from others better on them than on stems alone, and better still "
     "after the inverse-category-frequency filter.",
     published="argued in Kinto's sections 6.1 and 6.3, with no scores",
-    rule="Separation is the share of positives accepted less that of negatives, so that rejecting "
-    "everything earns nothing. The filter drops terms found in over half of the other categories.",
+    rule="The machines are compared by their AUC, since the shares accepted, which are his measure, also "
+    "depend on where each puts its threshold. The filter drops terms found in over half of the other categories.",
     ours="; ".join(
-        f"{title}: {one_class.loc[space, 'positives']:.0%} of positives and "
-        f"{one_class.loc[space, 'negatives']:.0%} of negatives accepted"
+        f"{title}: {positives[space]:.0%} of positives and {negatives[space]:.0%} of negatives "
+        f"accepted, AUC {area[space]:.3f}"
         for title, space in [("Stems", STEMS), ("with compounds", MIXED), ("filtered", FILTERED)]
     )
     + ".",
     parts=[
-        Part("occurrences covered by the top 20%", mean(coverage), null=0.5, format=".0%"),
-        Part("separation gained by compounds", gain(MIXED, STEMS), format="+.0%"),
-        Part("separation gained by the filter", gain(FILTERED, MIXED), format="+.0%"),
+        Part(
+            "occurrences covered by the top 20%",
+            mean([coverage(ranked) for ranked in terms.values()]),
+            null=0.5,
+            format=".0%",
+        ),
+        Part("AUC gained by compounds", gain(MIXED, STEMS), format=".3f"),
+        Part("AUC gained by the filter", gain(FILTERED, MIXED), format=".3f"),
     ],
-    cause=f"Compounds seen in one story cost part of the positives: without them {positives[SHARED]:.0%} are "
-    f"accepted. On stems alone the filter gains {gain(FILTERED_STEMS, STEMS):+.0%}; with compounds "
-    "there are few negatives left for it to remove.",
+    cause=f"The many rare compounds lower the coverage: of stems alone, the top 20% cover {by_stems:.0%}. The gain in AUC is "
+    f"the compounds' own: the stems of the mixed space alone give {area[STEMS_OF_MIXED]:.3f}. On stems alone the filter gives "
+    f"{area[FILTERED_STEMS]:.3f}.",
 )
+
 # %% [markdown]
 # ## In the theses
 #

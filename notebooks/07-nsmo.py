@@ -53,9 +53,11 @@ from thesis_svm.publish.documents import (
     CATEGORIES,
     GROUPS,
     STOP_WORDS,
+    count_pair,
     distances,
     gamma_of,
-    load_pair,
+    local_vectors,
+    mean_f1,
 )
 from thesis_svm.publish.measure import exact, mean, paired, resampled, side_by_side, span, timed
 from thesis_svm.solvers import NSMO, KeerthiSMO, SecondOrderSMO
@@ -290,8 +292,8 @@ say(f"""Three objectives agree. The merge at a fifth of the width leaves {SIZES[
 # second-order selection, as another way to choose better pairs.
 #
 # A cache changes no step, only what the step costs. So one run gives both counts: from its list of pairs we
-# can tell which rows a solver that keeps only two would have computed again. Every fifth run is also
-# made without the cache, to check that count and to time it.
+# can tell which rows a solver that keeps only two would have computed again. Every sixth run is also
+# made without the cache, to check that count and to time it. The folded cell does this bookkeeping.
 
 
 # %%
@@ -310,6 +312,12 @@ def variants(width, names=None):
     return {name: solvers[name] for name in names or solvers}
 
 
+def saving(runs, name="NSMO", over="SMO", cost="work"):
+    return (1 - runs[name, cost] / runs[over, cost]).dropna()  # (7.5)
+
+
+# %% tags=["hide-input"]
+# Run the variants on a list of problems, and print their savings.
 def rows_computed_again(trace):
     asked = np.column_stack([trace.history["raised"], trace.history["lowered"]])[1:].ravel()
     asked = asked[np.diff(asked, prepend=-1) != 0]
@@ -331,12 +339,12 @@ def contest(number, X, y, width, C, test=None, solvers=None):
         results[name, "merged"] = trace.merged / len(y)
         if name in UNCACHED:
             work = results[UNCACHED[name], "work"] = trace.work + n * rows_computed_again(trace)
-            if number % 5 == 0:
+            if number % 6 == 0:
                 uncached = clone(model).set_params(cache_size=1e-9)
                 _, results[UNCACHED[name], "time"] = timed(uncached.fit, X, y)
                 assert uncached.traces_[0].work == work
         if test is not None and "+" not in name:
-            results[name, "F1"] = f1_score(test[1], model.predict(test[0]))
+            results[name, "F1"] = mean_f1(test[1], model.predict(test[0]))
     return results
 
 
@@ -349,12 +357,6 @@ def run_all(cases, names):
     return runs.set_axis(pd.MultiIndex.from_tuples(runs.columns), axis=1)
 
 
-def saving(runs, name="NSMO", over="SMO", cost="work"):
-    return (1 - runs[name, cost] / runs[over, cost]).dropna()  # (7.5)
-
-
-# %% tags=["hide-input"]
-# How savings are printed
 def percent(savings):
     if savings.count() < len(savings):  # too few were timed for an interval
         return f"{exact(100 * savings.mean()):+.0f}"
@@ -473,12 +475,12 @@ timed_widths = published_times.groupby("negative", sort=False)["width"].unique()
 
 def newsgroup_split(positive, negative, seed):
     """A random 60% of two groups' posts, and the rest, in the positive group's local space."""
-    posts, y = load_pair(positive, negative, "all")
+    counts, y = count_pair(positive, negative, "all")
     train, test, y, y_test = train_test_split(
-        posts, y, train_size=0.6, stratify=y, random_state=seed
+        counts, y, train_size=0.6, stratify=y, random_state=seed
     )
-    vectorizer = SmartVectorizer("atn", stop_words=STOP_WORDS, max_features=5000, category=1)
-    return vectorizer.fit_transform(train, y), y, (vectorizer.transform(test), y_test)
+    X, X_test = local_vectors("atn", train, y, test)
+    return X, y, (X_test, y_test)
 
 
 for number in published_f1["negative"].unique():
@@ -543,7 +545,7 @@ table(
     uncached,
     "7.4",
     """Percent saved over Keerthi's SMO **without a cache**, with 95% intervals: in counted work, unless
-    marked. Kinto's savings are in time. Our times are from every fifth run, too few for an interval. The rows below Reuters are the newsgroups.""",
+    marked. Kinto's savings are in time. Our times are from every sixth run, too few for an interval. The rows below Reuters are the newsgroups.""",
     formats="{:+.0f}",
 )
 say(f"""Against this baseline NSMO saves {span(pair_means())} of the work. But the cache alone saves
@@ -557,8 +559,8 @@ table(
 )
 say(f"""Merging finds {timed_runs["NSMO", "merged"].mean():.1%} of the documents to fuse, and to find them it
 must compare every document with every other of its class. A neighbour update spares a scan, but the
-run takes more steps in all. Nor is our way of counting to blame: by the generous count the updates save
-{mean(saving(timed_runs, "cache + neighbours", "cache", "generous")):.0%}.""")
+run takes more steps in all. Nor is our way of counting to blame: even by the generous count the updates
+*add* {mean(-saving(timed_runs, "cache + neighbours", "cache", "generous")):.0%} to the work.""")
 
 # %% [markdown]
 # ## Which part earns the gain?
@@ -596,10 +598,10 @@ figure(
 extra_work = -pair_means(over="cache")
 finding(
     "Is NSMO's gain anything but its cache, which stores values for reuse?",
-    f"{'Not on' if extra_work.min() > 0 else 'On some'} documents: it does {span(pair_means())} less work "
-    f"than a solver with no cache, but {span(extra_work)} more than one with the same cache. Where "
-    "examples are near copies of each other, merging them saves up to "
-    f"{max(effect.value for effect in own_saving):.0%} of the work that the cache leaves.",
+    f"{'Only where' if extra_work.min() > 0 else 'Mostly where'} it can merge examples that are nearly "
+    f"alike: against a solver with the same cache it then saves up to "
+    f"{max(effect.value for effect in own_saving):.0%} of the work, but on documents it does "
+    f"{span(extra_work)} more.",
 )
 
 # %% [markdown]
@@ -703,7 +705,8 @@ Our two solvers never differ by more than {ours["largest"].max():.2f} points on 
 # machines that vote in it, and NSMO to train them. Pointwise mutual information ranks the terms, so rare ones
 # need a filter, and [the text leaves open which](../book/deviations/nsmo.md#the-experiments): the most
 # frequent 20% of a category's terms, or only the stems that occur in five stories. We run every reading, and let
-# the last quarter of the *training* stories choose the main one.
+# the last quarter of the *training* stories choose the main one. NSMO trains that one. It merges only identical
+# stories here, which changes no model, so the quicker default solver trains the others.
 #
 # He sets his scores beside those of [Joachims (2000)](cite:joachims2000) and
 # [Dumais et al. (1998)](cite:dumais1998). A figure from another paper comes with that paper's test set and
@@ -720,7 +723,7 @@ READINGS = {
     "both filters": {"min_stem_df": 5, "frequency_cut": 0.2},
 }
 systems = {
-    name: LocalSpaceClassifier(clone(thesis_terms).set_params(**options), SVC(C=10, solver="nsmo"))
+    name: LocalSpaceClassifier(clone(thesis_terms).set_params(**options), SVC(C=10))
     for name, options in READINGS.items()
 }
 PEERS = {"linear SVM": ("ltc", SVC(kernel="linear")), "naive Bayes": ("nnn", MultinomialNB())}
@@ -729,29 +732,34 @@ for name, (weighting, classifier) in PEERS.items():
     systems[name] = make_pipeline(stems, OneVsRestClassifier(classifier))
 
 
-def evaluate(system):
-    """Return the fitted system, its test answers, and its F1 by category on three sets of stories."""
+def held_out_f1(system):
     cut = 3 * len(stories) // 4
-    held_out = system.fit(stories[:cut], topics[:cut]).predict(stories[cut:])
-    answers = system.fit(stories, topics).predict(test_stories)
-    f1 = {
-        "test": f1_score(test_topics, answers, average=None),
-        "held out": f1_score(topics[cut:], held_out, average=None),
-        "all stories": f1_score(all_topics, system.predict(all_test.data), average=None),
+    answers = system.fit(stories[:cut], topics[:cut]).predict(stories[cut:])
+    return f1_score(topics[cut:], answers, average=None)
+
+
+def answer_all(system):
+    return system.fit(stories, topics).predict(all_test.data)
+
+
+held_out = dict(zip(systems, side_by_side(held_out_f1, systems.values()), strict=True))
+main = max(READINGS, key=lambda name: held_out[name].mean())
+systems[main].set_params(estimator__solver="nsmo")
+
+answers = dict(zip(systems, side_by_side(answer_all, systems.values()), strict=True))
+f1, in_five = {}, np.flatnonzero(all_topics.any(axis=1))
+for name, all_answers in answers.items():
+    by_set = {
+        "test": f1_score(test_topics, all_answers[in_five], average=None),
+        "held out": held_out[name],
+        "all stories": f1_score(all_topics, all_answers, average=None),
     }
-    return system, answers, 100 * pd.DataFrame(f1, CATEGORIES).T
-
-
-answers, f1 = {}, {}
-outcomes = side_by_side(evaluate, systems.values(), processes=True)
-for name, outcome in zip(list(systems), outcomes, strict=True):
-    systems[name], answers[name], f1[name] = outcome
+    f1[name] = 100 * pd.DataFrame(by_set, CATEGORIES).T
 f1 = pd.concat(f1)
 means = (
     f1.mean(axis=1).unstack()[["test", "held out", "all stories"]].rename(columns={"test": "mean"})
 )
 scores = f1.xs("test", level=1).join(means)
-main = scores.loc[list(READINGS), "held out"].idxmax()
 
 # %% tags=["hide-input"]
 # Our scores under the printed ones
@@ -799,20 +807,32 @@ no ranking of methods.""")
 
 # %% tags=["hide-input"]
 # The verdicts
-def lead_over(peer):
-    """The main reading's mean F1 minus a peer's, with a paired bootstrap over the test stories."""
+def lead_over(peer, scored):
+    """The main reading's mean F1 minus a peer's, with a paired bootstrap over these test stories."""
 
-    def score(answer, truth):
-        return np.mean(200 * (answer & truth).sum(axis=0) / (answer + truth).sum(axis=0))
+    def lead(drawn):
+        rows = scored[drawn]
+        ours, peers = (mean_f1(all_topics[rows], answers[name][rows]) for name in (main, peer))
+        return 100 * (ours - peers)
 
-    def lead(rows):
-        truth = test_topics[rows]
-        return score(answers[main][rows], truth) - score(answers[peer][rows], truth)
-
-    return resampled(lead, len(test_topics))
+    return resampled(lead, len(scored), 300)
 
 
 printed_lead = printed["mean"]["Kinto"] - printed["mean"]
+TEST_SETS = {
+    "five categories": (in_five, "mean"),
+    "all stories": (np.arange(len(all_topics)), "all stories"),
+}
+parts = []
+for name, (rows, column) in TEST_SETS.items():
+    over_svm, over_bayes = (lead_over(peer, rows) for peer in PEERS)
+    margin, his_lead = -printed_lead.min(), printed_lead["naive Bayes (Dumais)"]
+    score, his = exact(ours_main[column]), printed["mean"]["Kinto"]
+    parts += [
+        Part(f"F1 minus a linear SVM's, {name}", over_svm, no_worse_within=margin, format=".1f"),
+        Part(f"F1 minus naive Bayes's, {name}", over_bayes, published=his_lead, format=".1f"),
+        Part(f"F1, {name}", score, null=None, published=his, ceiling=100, format=".1f"),
+    ]
 claim(
     "K7",
     "Compound terms, local spaces and NSMO give F1 scores on Reuters near those of published SVMs, and mostly ahead of "
@@ -820,38 +840,23 @@ claim(
     published=", ".join(f"{name} {printed[name]['Kinto']:.1f}" for name in CATEGORIES)
     + " (Kinto's Table 7.2).",
     rule="Mean F1 of the five categories, in points, under the reading chosen on held-out training stories. The peers "
-    "are trained and scored on the same stories. The margin is his own distance from the better published SVM.",
+    "are trained and scored on the same stories. He does not say which test stories he scored, so we judge those of "
+    "the five categories, and all. The margin is his own distance from the better published SVM.",
     ours=", ".join(f"{name} {ours_main[name]:.1f}" for name in CATEGORIES) + f', with "{main}".',
-    parts=[
-        Part(
-            "F1 minus a linear SVM's",
-            lead_over("linear SVM"),
-            no_worse_within=-printed_lead.min(),
-            format=".1f",
-        ),
-        Part(
-            "F1 minus naive Bayes's",
-            lead_over("naive Bayes"),
-            published=printed_lead["naive Bayes (Dumais)"],
-            format=".1f",
-        ),
-        Part(
-            "F1",
-            exact(ours_main["mean"]),
-            null=None,
-            published=printed["mean"]["Kinto"],
-            ceiling=100,
-            format=".1f",
-        ),
-    ],
+    parts=parts,
     cause=f"The four readings of the filter on rare terms give {span(scores['mean'][list(READINGS)], '.1f')}. The lead "
     f"over naive Bayes depends on the test stories: on all of them, and not only those of the five categories, the system scores "
-    f"{ours_main['all stories']:.1f} and naive Bayes {scores['all stories']['naive Bayes']:.1f}.",
+    f"{ours_main['all stories']:.1f} and naive Bayes {scores['all stories']['naive Bayes']:.1f}. No reading "
+    f"gives his five scores: the nearest misses them by {misses.min():.1f} points on average.",
 )
 
 
 def work_and_time(runs):
-    return f"NSMO saves {saving(runs).mean():.0%} of the work and {exact(saving(runs, cost='time').mean()):.0%} of the time."
+    ms = 1000 * runs[[("NSMO", "time"), ("SMO", "time")]].dropna().mean()
+    return (
+        f"NSMO saves {saving(runs).mean():.0%} of the work, and a timed fit takes it {ms.iloc[0]:.0f} ms on "
+        f"average, against {ms.iloc[1]:.0f} ms."
+    )
 
 
 def with_equal_caches(runs):
@@ -882,7 +887,8 @@ claim(
     published=f"{gain:.0%} less time (Kinto's Figure 7.2).",
     rule="Counted work over an SMO without a cache. The jitter is not given, so both readings are judged: tight, at 0.1 "
     "and 0.3 merge distances, and loose, at 3 and 10.",
-    ours=f"Over the whole sweep {work_and_time(board_runs)}",
+    ours=f"With tight jitter {work_and_time(board_runs.loc[RATIOS[:2]])} With loose jitter "
+    + work_and_time(board_runs.loc[RATIOS[-2:]]),
     parts=parts,
     cause=f"The cache alone saves {saving(board_runs, 'cache').mean():.0%}. With equal caches, at {SIZES[1]} points, NSMO saves "
     f"{own_saving[0.1]:.0%} at the tightest jitter and {own_saving[10]:.0%} at the loosest, by merging: with a tenth "
@@ -1114,7 +1120,7 @@ def acq_votes(choosing, training):
     accepted = X_test.getnnz(axis=1) > 0
     for negative in set(range(len(CATEGORIES))) - {acq}:
         rows = Y[:, [acq, negative]].any(axis=1)
-        accepted &= SVC(C=10, solver="nsmo").fit(X[rows], Y[rows, acq]).predict(X_test) == 1
+        accepted &= SVC(C=10).fit(X[rows], Y[rows, acq]).predict(X_test) == 1
     return accepted
 
 
@@ -1122,7 +1128,7 @@ even, odd = slice(0, None, 2), slice(1, None, 2)
 system = systems["no filter"]
 has_term, test_has_term = (~system.rejected(texts)[:, acq] for texts in (stories, test_stories))
 accepted = {
-    "no filter": answers["no filter"][:, acq],
+    "no filter": answers["no filter"][in_five, acq],
     "any of the terms, no machine": test_has_term,
     "terms and machines from one half": acq_votes(even, even),
     "terms from that half, machines from the other": acq_votes(even, odd),

@@ -34,9 +34,9 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.datasets import make_classification, make_moons
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.metrics import f1_score
-from sklearn.model_selection import RepeatedStratifiedKFold, cross_validate, train_test_split
+from sklearn.model_selection import RepeatedStratifiedKFold, train_test_split
 from sklearn.neighbors import NearestNeighbors
+from sklearn.preprocessing import scale
 
 from thesis_svm import MTSSVC, SVC, SVDD, CascadeSVC, IncrementalSVC
 from thesis_svm.datasets import (
@@ -49,7 +49,14 @@ from thesis_svm.datasets import (
 from thesis_svm.partition import feature_entropies, mean_trace
 from thesis_svm.publish import style
 from thesis_svm.publish.chapter import MARGIN, Part, claim, figure, finding, say, table
-from thesis_svm.publish.documents import STOP_WORDS, distances, gamma_of, load_pair
+from thesis_svm.publish.documents import (
+    STOP_WORDS,
+    count_pair,
+    distances,
+    gamma_of,
+    local_vectors,
+    mean_f1,
+)
 from thesis_svm.publish.measure import exact, geometric, mean, paired, side_by_side, span, timed
 from thesis_svm.text import SmartVectorizer
 
@@ -117,7 +124,7 @@ figure(
     fig,
     "8.1",
     "Training time and support vectors of one SVM on the chessboard. Both axes are logarithmic.",
-    alt="Two panels of rising straight lines. The noisy board lies above the clean one in both.",
+    alt="Two panels of rising lines. The noisy board has many more support vectors, and they grow faster.",
 )
 say(
     f"""Over the last doubling, with flipped labels, the support vectors grow as $n^{{{exponent["10% flipped"][1]:.2f}}}$ and
@@ -266,7 +273,7 @@ say(
     f"""The sphere and cone bring the error from {rotation.iloc[0, 1]:.1f} degrees to
     {rotation.iloc[2, 1]:.1f}, and pay with {rotation.iloc[2, 0] / 300:.0%} of the old rows. The band
     reaches {rotation.iloc[1, 1]:.1f} with {rotation.iloc[1, 0] / 300:.0%}. In many dimensions nearly every row
-    lies near the surface of its class and the inner sphere holds few, so the package has the band."""
+    lies near the surface of its class and the inner sphere holds few, which is why `IncrementalSVC` uses the band."""
 )
 
 # %% [markdown]
@@ -333,13 +340,16 @@ say(
 # rows only ever grow, so the loop ends, and it can end only at the single SVM.
 
 # %%
-X, y = board(20_000 if quick else 100_000)
-cascades = {
-    "chessboard": CascadeSVC(clean_svm).fit(X, y),
-    "Adult": CascadeSVC(adult_svm).fit(X_adult, y_adult),
-}
-single_values = clean_svm.fit(X, y).decision_function(X_board_test)
-difference = np.abs(cascades["chessboard"].decision_function(X_board_test) - single_values).max()
+X, y = board(50_000 if quick else 200_000)
+large_board = X, y, X_board_test, y_board_test
+cascades, cascade_seconds = {}, {}
+for name, svm, data in [
+    ("clean chessboard", clean_svm, (X, y)),
+    ("Adult", adult_svm, (X_adult, y_adult)),
+]:
+    cascades[name], cascade_seconds[name] = timed(CascadeSVC(svm).fit, *data)
+board_answers = clean_svm.fit(X, y).predict(X_board_test)
+board_changed = np.sum(cascades["clean chessboard"].predict(X_board_test) != board_answers)
 changed = np.sum(cascades["Adult"].predict(X_adult_test) != single_answers)
 
 # %% tags=["hide-input"]
@@ -365,10 +375,10 @@ figure(
     "remains, and the feedback brings most rows back.",
 )
 say(
-    f"""Both cascades end at the single SVM, up to the solver's tolerance: on the chessboard no test
-    decision value differs by more than {np.ceil(1000 * difference) / 1000:.3f}, and on Adult {changed} of
-    {len(y_adult_test):,} answers differ. Their routes are unlike. The chessboard's top machine needs
-    {cascades["chessboard"].layer_sizes_[-1][0] / len(y):.1%} of the rows. Adult's cannot be smaller
+    f"""Both cascades end at the single SVM, up to the solver's tolerance: {board_changed} of
+    {len(y_board_test):,} test answers differ on the chessboard, and {changed} of {len(y_adult_test):,} on
+    Adult. Their routes are unlike. The chessboard's top machine needs
+    {cascades["clean chessboard"].layer_sizes_[-1][0] / len(y):.1%} of the rows. Adult's cannot be smaller
     than its {len(adult_svm.support_):,} support vectors. Worse, a machine that has seen only the
     hard rows misjudges the easy ones, so the feedback swells it to
     {cascades["Adult"].layer_sizes_[-1][0] / len(y_adult):.0%} of the data."""
@@ -544,10 +554,13 @@ say(
 
 
 # %%
-def measure(model, X, y, X_test, y_test):
-    _, training = timed(model.fit, X, y)
-    accuracy, prediction = timed(model.score, X_test, y_test)
-    return {"training": training, "prediction": prediction, "accuracy": accuracy}
+def measure_prediction(model, X_test, y_test, tries=1):
+    answers, seconds = timed(model.predict, X_test, tries=tries)
+    return {"prediction": seconds, "accuracy": np.mean(answers == y_test)}
+
+
+def measure(model, X, y, *test, tries=1):
+    return {"training": timed(model.fit, X, y)[1]} | measure_prediction(model, *test, tries)
 
 
 def supports_met(model, X_test):
@@ -594,7 +607,7 @@ figure(
     fig,
     "8.6",
     "MTS-SVM against its number of subsets. One subset is the single SVM.",
-    alt="Three panels. Training and prediction times fall over the first few cuts. Accuracy falls "
+    alt="Three panels. The first two show the seconds to train and to predict. Accuracy falls "
     "steadily on Adult; on the chessboard it rises before it falls.",
 )
 
@@ -668,14 +681,20 @@ say(
 # their default settings, beside a single SVM that is fast.
 
 # %%
-large_board = *board(50_000 if quick else 200_000), X_board_test, y_board_test
 problems["clean chessboard"] = clean_svm, large_board
 results = {}
 for name in ["clean chessboard", "noisy chessboard", "Adult"]:
     svm, data = problems[name]
     for model in [svm, IncrementalSVC(svm), CascadeSVC(svm), MTSSVC(svm)]:
-        results[f"{name}, {len(data[1]):,} rows", type(model).__name__] = measure(model, *data)
-race = pd.DataFrame(results).T.rename_axis(["data", "method"])
+        key = f"{name}, {len(data[1]):,} rows", type(model).__name__
+        if isinstance(model, CascadeSVC) and name in cascades:  # trained for Figure 8.3
+            results[key] = measure_prediction(cascades[name], *data[2:])
+            results[key]["training"] = cascade_seconds[name]
+        else:
+            results[key] = measure(model, *data)
+race = pd.DataFrame(
+    list(results.values()), pd.MultiIndex.from_tuples(results, names=["data", "method"])
+)
 table(
     race,
     "8.4",
@@ -692,7 +711,7 @@ say(
 )
 
 # %% [markdown]
-# The reason is in (8.1). The fast solver already works on a small set of promising rows at a time
+# Equation (8.1) says what to expect. The fast solver already works on a small set of promising rows at a time
 # and only checks the rest, so it *is* a filter of support vectors, and comes close to the floor of
 # $n s$. The cascade must pay that floor in every test of (8.4). Only a method that changes the
 # model gets beneath it.
@@ -705,8 +724,9 @@ say(
 # the slab of the row in question. The slab is the better teacher if the rows that matter to a
 # prediction, its near neighbours, lie in it.
 #
-# We time `MTSSVC` at its defaults, and then grow a sample until `SVC` takes as long, with the same $C$
-# and $\gamma$ and one thread each. Beside the boards and Adult stands a problem in which no one
+# We set `MTSSVC`, at its defaults, against `SVC` with the same $C$ and $\gamma$ and one thread each, in two ways.
+# The sample of *equal cost* has the $n / \sqrt{P}$ rows of (8.1), on any computer. The sample of *equal time* is
+# sized by the clock, from the times of that sample and of a larger one. Beside the boards and Adult stands a problem in which no one
 # feature matters much: 16 noisy clusters in ten dimensions, with ten more features that add nothing.
 
 
@@ -714,21 +734,20 @@ say(
 def equal_time(svm, X, y, X_test, y_test):
     svm, rng = clone(svm).set_params(n_jobs=1), np.random.default_rng(0)
 
-    def fit_sample(size):
-        rows = rng.choice(len(y), size, replace=False)
-        return timed(clone(svm).fit, X[rows], y[rows], clock=thread_time)
+    def fit_samples(size, count):
+        """Return the mean seconds, and the share of these machines that get each test row right."""
+        drawn = [rng.choice(len(y), round(size), replace=False) for _ in range(count)]
+        fits = [timed(clone(svm).fit, X[rows], y[rows], clock=thread_time) for rows in drawn]
+        is_right = [model.predict(X_test) == y_test for model, _ in fits]
+        return np.mean([seconds for _, seconds in fits]), np.mean(is_right, axis=0)
 
     divided, budget = timed(MTSSVC(svm, n_jobs=1).fit, X, y, clock=thread_time)
-    sizes, times = [], []
-    for size in np.geomspace(len(y) / 32, len(y), 11).round():
-        sizes.append(size)
-        times.append(fit_sample(int(size))[1])
-        if times[-1] > budget:
-            break
-    size = round(np.exp(np.interp(np.log(budget), np.log(times[-2:]), np.log(sizes[-2:]))))
-    models, times = zip(*(fit_sample(size) for _ in range(3)), strict=True)
-    by_sample = np.mean([model.predict(X_test) == y_test for model in models], axis=0)
     by_subsets = divided.predict(X_test) == y_test
+    small = len(y) / np.sqrt(divided.n_subsets_)
+    small_seconds, at_equal_cost = fit_samples(small, 2)
+    power = np.clip(np.log(fit_samples(1.5 * small, 1)[0] / small_seconds) / np.log(1.5), 1, 2)
+    size = round(min(small * (budget / small_seconds) ** (1 / power), len(y)))
+    seconds, in_equal_time = fit_samples(size, 2)
 
     neighbours = (
         NearestNeighbors(n_neighbors=10, algorithm="brute").fit(X).kneighbors(X_test[:300])[1]
@@ -736,11 +755,13 @@ def equal_time(svm, X, y, X_test, y_test):
     in_slab = divided.route(X)[neighbours] == divided.route(X_test[:300])[:, None]
     return {
         "rows": len(y),
-        "sample": size,
+        "accuracy of MTS": by_subsets.mean(),
+        "sample of equal cost": round(small),
+        "points gained at equal cost": paired(100 * by_subsets, 100 * at_equal_cost),
+        "sample of equal time": size,
         "seconds, MTS": budget,
-        "seconds, sample": np.mean(times),
-        "accuracy, sample": by_sample.mean(),
-        "points gained by MTS": paired(100 * by_subsets, 100 * by_sample),
+        "seconds, sample": seconds,
+        "points gained in equal time": paired(100 * by_subsets, 100 * in_equal_time),
         "neighbours in the slab": in_slab.mean(),
     }
 
@@ -760,41 +781,28 @@ duel = pd.DataFrame(side_by_side(lambda job: equal_time(*job), contests.values()
 
 # %% tags=["hide-input"]
 # The table, and its answer
-gained = duel["points gained by MTS"]
-outcome = gained.map(lambda effect: Part("gain", effect).direction)
-WORDS = {"holds": "ahead", "no detectable difference": "level", "contrary": "behind"}
-clauses = [
-    f"{WORDS[outcome[name]]} on {name} ({exact(gained[name].value):+.2f})"
-    for direction in WORDS
-    for name in duel.index[outcome == direction]
-]
-PATTERNS = ["{:,}", "{:,}", "{:.2f}", "{:.2f}", "{:.1%}", "{:+.2f}", "{:.0%}"]
+PATTERNS = ["{:,}", "{:.1%}", "{:,}", "{:+.2f}", "{:,}", "{:.2f}", "{:.2f}", "{:+.2f}", "{:.0%}"]
 shown = pd.DataFrame(
     {name: duel[name].map(pattern.format) for name, pattern in zip(duel, PATTERNS, strict=True)}
-)
-is_local = (
-    outcome["a noisy chessboard"] == "holds" and outcome["clusters in 20 dimensions"] != "holds"
-)
-when = (
-    "When the labels are noisy and a slab keeps"
-    if is_local
-    else "It depends on more than whether a slab keeps"
 )
 table(
     shown.T,
     "8.5",
-    """MTS-SVM on all rows against the exact SVM on a sample, averaged over three samples. The 95%
+    """MTS-SVM on all rows against the exact SVM on a sample, averaged over two samples. The 95%
     intervals are over the test rows. The last line is the share of a test row's ten nearest training
     rows that lie in its own slab.""",
 )
+gained = duel["points gained in equal time"].map(lambda effect: f"{exact(effect.value):+.1f}")
 finding(
     "When does MTS-SVM beat one SVM trained for as long on a random sample?",
-    f"{when} similar rows together. In points of accuracy it "
-    f"is {', '.join(clauses[:-1])} and {clauses[-1]}.",
+    "When the labels are noisy and its slabs keep similar examples together: its lead in accuracy is "
+    f"{gained['a noisy chessboard']} points on a noisy pattern in two dimensions, but "
+    f"{gained['the Adult census']} on census records and {gained['clusters in 20 dimensions']} on "
+    "clusters in twenty dimensions.",
 )
 
 # %% [markdown]
-# In two dimensions a slab holds nearly all of a row's neighbours, so its machine loses little by not
+# The row of equal cost needs no clock, and the last row explains it. In two dimensions a slab holds nearly all of a row's neighbours, so its machine loses little by not
 # seeing the rest. On the noisy board every further row helps to average the noise away; on the clean
 # one a sample already leaves next to no error to remove. In twenty
 # dimensions, two rows can be close and still differ in any one feature. A slab is then little better
@@ -856,7 +864,12 @@ finding(
 
 # %% tags=["hide-input"]
 # Twenty draws of the samples and of the bananas
-falls = -pd.DataFrame([entropies(draw_samples(seed)) for seed in range(20)]).diff(axis=1)
+falls = {
+    size: -pd.DataFrame([entropies(draw_samples(seed, size - 500)) for seed in range(20)]).diff(
+        axis=1
+    )
+    for size in (2000, 1000)
+}
 X_test, y_test = make_moons(6000, noise=0.1, random_state=1)
 records = []
 for seed in range(2, 22):
@@ -884,19 +897,19 @@ claim(
     "Entropy falls as values concentrate, and three subsets make most of a banana problem linear.",
     published=f"Entropies of {', '.join(f'{value:.2f}' for value in printed_entropy.iloc[:3])}; a line "
     "separates the outer two of three subsets (Kinto's Figures 8.5 to 8.7 and 8.10).",
-    rule=f"{len(bananas)} draws of the three samples that the text defines, and of two moons. In the "
+    rule=f"{len(bananas)} draws of the three samples that the text defines, under both sizes that it gives the second, and of two moons. In the "
     "outer subsets a line must be no worse than an RBF kernel.",
     ours=f"Entropies of {', '.join(f'{value:.2f}' for value in entropy.iloc[:3])}. One line is "
     f"{whole['one line'].mean():.1%} right and three are {whole['three lines'].mean():.1%}.",
     parts=[
         *(
             Part(
-                f"fall in entropy to {name}",
-                mean(falls[name]),
+                f"fall in entropy to {name}, second sample of {size:,}",
+                mean(falls[size][name]),
                 published=printed_falls[name],
                 format=".2f",
             )
-            for name in ["two steps", "three steps"]
+            for size, name in product(falls, ["two steps", "three steps"])
         ),
         Part(
             "accuracy, three lines minus one",
@@ -910,7 +923,7 @@ claim(
             format=".1%",
         ),
     ],
-    cause="The text also describes its second sample as 1,000 values, which gives entropies of "
+    cause="A second sample of 1,000 values in place of 2,000 gives entropies of "
     f"{smaller['two steps']:.2f} and {smaller['three steps']:.2f}; neither reading gives both of his. "
     f"In the outer subsets the commoner class alone is {outer['commoner class'].mean():.1%} right, "
     f"and a line {outer['three lines'].mean():.1%}.",
@@ -921,14 +934,15 @@ claim(
 #
 # Kinto cuts the ages into 13 overlapping ranges and scores each by five repeats of two-fold
 # cross-validation. The score is [evidently](../book/deviations/partition.md#experiments) the mean of the two classes' F1,
-# on which guessing earns at most 50. We run the data *as published*, with the 14 attributes in their own units and a
-# width of 10, and *scaled*, in the form used above.
+# on which guessing earns at most 50. We run the data *unprocessed*, with the 14 attributes in their own units and a
+# width of 10, and *scaled*, in the form used above. His text says the first and his scores suggest the second, so
+# both readings are judged.
 
 # %% tags=["hide-input"]
 # Score each age group in both forms
 X_unscaled, _ = load_adult(encoding="ordinal", scale=False, return_X_y=True)
 forms = {
-    "as published": (X_unscaled, SVC(C=10, gamma=gamma_of(10))),
+    "unprocessed": (X_unscaled, SVC(C=10, gamma=gamma_of(10))),
     "scaled": (X_adult, adult_svm),
 }
 adult_entropy = pd.Series(feature_entropies(X_unscaled), census.columns)
@@ -937,17 +951,19 @@ age = census["age"].to_numpy()
 folds = RepeatedStratifiedKFold(n_splits=2, n_repeats=1 if quick else 5, random_state=0)
 
 
-def mean_f1(svm, X, y):
-    return 100 * f1_score(y, svm.predict(X), average="macro")
+def two_class_f1(svm, X, y):
+    return 100 * mean_f1(np.eye(2)[y], np.eye(2)[svm.predict(X)])
+
+
+def cross_validated(X, svm, low, high):
+    rows = (low <= age) & (age <= high)
+    X, y, svm = X[rows], y_adult[rows], clone(svm).set_params(n_jobs=1)
+    splits = folds.split(X, y)
+    return np.mean([two_class_f1(svm.fit(X[a], y[a]), X[b], y[b]) for a, b in splits])
 
 
 def score_ages(low, high):
-    rows, scores = (low <= age) & (age <= high), {}
-    for name, (X, svm) in forms.items():
-        svm = clone(svm).set_params(n_jobs=1)
-        runs = cross_validate(svm, X[rows], y_adult[rows], cv=folds, scoring=mean_f1)
-        scores[name] = runs["test_score"].mean()
-    return scores
+    return {name: cross_validated(*form, low, high) for name, form in forms.items()}
 
 
 by_age = pd.DataFrame(side_by_side(score_ages, groups["low"], groups["high"]), groups.index)
@@ -957,7 +973,7 @@ distance = adults.sub(adults["Kinto"], axis=0).abs().mean()
 
 # %% tags=["hide-input"]
 # Plot F1 by age group.
-labels = {"Kinto": "Kinto", "as published": "ours, unscaled", "scaled": "ours, scaled"}
+labels = {"Kinto": "Kinto", "unprocessed": "ours, unprocessed", "scaled": "ours, scaled"}
 fig, ax = plt.subplots(figsize=(style.WIDTH, 3.2))
 for name, colour, marker in zip(by_age, [style.BLACK, *style.COLORS], style.MARKERS, strict=False):
     ax.plot(by_age[name], color=colour, marker=marker, label=labels[name])
@@ -968,13 +984,13 @@ figure(
     fig,
     "8.7",
     "F1 in each age group: Kinto's Table 8.1, and our two forms of the data.",
-    alt="Kinto's curve and the scaled curve rise together from 50 to about 77 percent. The unscaled "
+    alt="Kinto's curve and the scaled curve rise together from 50 to about 77 percent. The unprocessed "
     "curve stays below 50.",
 )
 say(
     f"""From the third group on, the scaled
-    data follows his curve to {distance["scaled"]:.1f} points on average, and the data as published misses
-    it by {distance["as published"]:.0f}. The census weight `fnlwgt`, with a standard deviation of
+    data follows his curve to {distance["scaled"]:.1f} points on average, and the unprocessed data misses
+    it by {distance["unprocessed"]:.0f}. The census weight `fnlwgt`, with a standard deviation of
     {census["fnlwgt"].std():,.0f}, swamps every distance and says next to nothing about income. No other
     width mends that (Exercise 8.5)."""
 )
@@ -982,29 +998,36 @@ say(
 # %% tags=["hide-input"]
 # The verdict on Adult
 runner_up = adult_entropy.drop("age").nlargest(1)
+only_scaled = cross_validated(scale(X_unscaled), forms["unprocessed"][1], 30, 34)
 claim(
     "K13",
     "On Adult, entropy picks age, and the age groups from the third on are classified well.",
     published=f"F1 of {span(adults['Kinto'], '.1f')} (Kinto's Table 8.1), on unprocessed data (his section 5.1.3).",
-    rule="The mean F1 of the two classes on unprocessed data, against the 50 of guessing, with an "
+    rule="The mean F1 of the two classes, on unprocessed and on scaled data, against the 50 of guessing, with an "
     "interval over groups 3 to 13.",
-    ours=f"F1 of {span(adults['as published'], '.1f')} unprocessed, and {span(adults['scaled'], '.1f')} scaled.",
+    ours=f"F1 of {span(adults['unprocessed'], '.1f')} unprocessed, and {span(adults['scaled'], '.1f')} scaled.",
     parts=[
         Part(
             f"entropy of age minus that of {runner_up.index[0]}, the highest other",
             exact(adult_entropy["age"] - runner_up.iloc[0]),
             format=".2f",
         ),
-        Part(
-            "F1",
-            mean(adults["as published"]),
-            null=50,
-            published=adults["Kinto"].mean(),
-            format=".1f",
+        *(
+            Part(
+                f"F1, {name}",
+                mean(adults[name]),
+                null=50,
+                published=adults["Kinto"].mean(),
+                format=".1f",
+            )
+            for name in forms
         ),
     ],
-    cause=f"The scale of the features. Scaled, F1 is {mean(adults['scaled']):.1f}, and within "
-    f"{distance['scaled']:.1f} points of his in the average group.",
+    cause=f"The scaled reading explains his figures, to {distance['scaled']:.1f} points in the average group, "
+    f"and the unprocessed one misses them by {distance['unprocessed']:.0f}. On the ages 30 to 34, "
+    f"standardising the 14 attributes, with no other change, takes F1 from "
+    f"{by_age.loc[5, 'unprocessed']:.1f} to {only_scaled:.1f}, and the scaled form's coding, C and "
+    f"width take it to {by_age.loc[5, 'scaled']:.1f}; his is {by_age.loc[5, 'Kinto']:.1f}.",
 )
 
 # %% [markdown]
@@ -1030,7 +1053,7 @@ def compare(svm, data, division):
     single = clone(svm).set_params(solver="keerthi", n_jobs=1)
     divided = MTSSVC(single, n_jobs=1, **division)
     divided.fit(X[::20], y[::20]).predict(X[:20])  # so that no timing includes compilation
-    whole, parts = (measure(model, X, y, X_test, y_test) for model in (single, divided))
+    whole, parts = (measure(model, *data, tries=3) for model in (single, divided))
     rng = np.random.default_rng(0)
     drawn = [rng.choice(len(y), size, replace=False) for size in divided.subset_sizes_]
     at_random = [clone(single).fit(X[rows], y[rows]) for rows in drawn]
@@ -1045,6 +1068,7 @@ def compare(svm, data, division):
         "support vectors": len(single.support_) / supports_met(divided, X_test),
         "the same, random": len(single.support_) / np.mean([len(m.support_) for m in at_random]),
         "prediction time": whole["prediction"] / parts["prediction"],
+        "seconds": whole["training"],
         "single": whole["accuracy"],
         "MTS": parts["accuracy"],
         "random": np.mean([each.score(X_test, y_test) for each in at_random]),
@@ -1061,11 +1085,10 @@ for (name, (X, svm)), X_test in zip(forms.items(), [X_unscaled_test, X_adult_tes
 printed_news = load_published("kinto-table-8.4-8.13")
 for group, width in printed_news.groupby("rival")["width"].first().items():
     (train, y), (test, y_test) = (
-        load_pair("alt.atheism", group, part) for part in ("train", "test")
+        count_pair("alt.atheism", group, part) for part in ("train", "test")
     )
-    vectorizer = SmartVectorizer("atn", stop_words=STOP_WORDS, max_features=5000, category=1)
-    X = vectorizer.fit_transform(train, y)
-    data = X, y, vectorizer.transform(test), y_test
+    X, X_test = local_vectors("atn", train, y, test)
+    data = X, y, X_test, y_test
     widths = {"his widths": width, "median width": np.median(distances(X))}
     for name, sigma in widths.items():
         svm = SVC(C=10, gamma=gamma_of(sigma))
@@ -1086,6 +1109,7 @@ runs = pd.DataFrame(results, pd.MultiIndex.from_tuples(jobs))
 # The means of each experiment
 SCORES = ["single", "MTS", "random"]
 ratios = np.exp(np.log(runs.drop(columns=SCORES)).groupby(level=0, sort=False).mean())
+seconds = ratios.pop("seconds")
 accuracies = runs[SCORES].groupby(level=0, sort=False).mean()
 table(
     ratios,
@@ -1097,7 +1121,7 @@ table(
 table(accuracies, "8.7", "Mean test accuracy in the same runs.", formats="{:.1%}")
 
 # %% [markdown]
-# The work falls by something near the factor $P$ of (8.5). The seconds need not follow, because each step of
+# The work falls by something near the factor $P$ of (8.5). The seconds need not follow: each step of
 # the readable solver has a fixed cost, and the subsets together take about as many steps as the whole.
 # On text the subsets cost accuracy under both widths: a machine that sees half the posts learns fewer
 # words. Random subsets save nearly as much work and are about as accurate, so in these experiments the gain
@@ -1118,12 +1142,17 @@ def right_answers(runs, machine="MTS"):
     return mean(runs[machine] / runs["single"] - 1)
 
 
-def as_many_right(runs, printed_change):
+def as_many_right(runs, printed_change, reading=""):
     """No worse, within the largest loss that the thesis accepts."""
     margin = -printed_change.min()
-    return Part(
-        "change in right answers", right_answers(runs), no_worse_within=margin, format=".1%"
-    )
+    name = f"change in right answers, {reading}".removesuffix(", ")
+    return Part(name, right_answers(runs), no_worse_within=margin, format=".1%")
+
+
+def work_and_time(experiment):
+    work, time = ratios.loc[experiment, ["work", "training time"]]
+    ms = 1000 * seconds[experiment]
+    return f"a ratio of {work:.2f} in work and {time:.2f} in time ({ms:.0f} ms whole, {ms / time:.0f} ms divided)"
 
 
 def at_random(runs):
@@ -1135,18 +1164,24 @@ def at_random(runs):
 
 ages_printed = load_published("kinto-table-8.3")
 printed_gain = load_published("kinto-table-8.2")["seconds"][4] / ages_printed["seconds"].sum()
-unscaled, scaled = ratios.loc["Adult, as published"], ratios.loc["Adult, scaled"]
 claim(
     "K14",
     "Five single-age subsets of Adult train many times faster than their union.",
     published=f"{printed_gain:.0f} times as fast (Kinto's Tables 8.2 and 8.3).",
-    rule="The counted work of Keerthi's SMO on the union over that on the subsets, on unprocessed data.",
-    ours=f"A ratio of {unscaled['work']:.1f} in work and {unscaled['training time']:.1f} in time; "
-    f"scaled, {scaled['work']:.1f} and {scaled['training time']:.1f}.",
+    rule="The counted work of Keerthi's SMO on the union over that on the subsets, in both forms of the data.",
+    ours=f"Unprocessed, {work_and_time('Adult, unprocessed')}; scaled, {work_and_time('Adult, scaled')}.",
     parts=[
-        Part("work ratio", exact(unscaled["work"]), null=1, published=printed_gain, format=".1f")
+        Part(
+            f"work ratio, {name}",
+            exact(ratios["work"][f"Adult, {name}"]),
+            null=1,
+            published=printed_gain,
+            format=".1f",
+        )
+        for name in forms
     ],
-    cause=f"Random subsets of the same sizes give {unscaled['work, random']:.1f}. His figure needs a cost "
+    cause=f"Random subsets of the same sizes give {ratios['work, random']['Adult, unprocessed']:.1f}. Neither form "
+    "explains his figure, which needs a cost "
     f"that grows as the rows to the power {1 + np.log(printed_gain) / np.log(5):.1f}; why his program's did is not isolated.",
 )
 
@@ -1160,8 +1195,8 @@ claim(
     "answers (Kinto's Tables 8.4 to 8.13).",
     rule=f"Five pairs at his subsets' widths. The magnitude uses the {one_width.sum()} pairs in which he "
     "gave both machines one width. The margin is his own largest loss.",
-    ours=f"Ratios of {span(news['work'], '.1f')} in work and {span(news['training time'], '.1f')} in time. At the median "
-    f"width the work ratio is {geometric(news_wider['work']):.2f}, and right answers change by "
+    ours=f"At his widths, {work_and_time('newsgroups, his widths')}. At the median width, "
+    f"{work_and_time('newsgroups, median width')}, and right answers change by "
     f"{right_answers(news_wider):.1%}.",
     parts=[
         Part("work ratio", geometric(news["work"]), null=1, format=".2f"),
@@ -1177,56 +1212,72 @@ claim(
     cause=at_random(news),
 )
 
-first, highest = runs.loc["Mushroom, first attribute"], runs.loc["Mushroom, highest entropy"]
-printed_ratio, printed_change = printed_pairs(load_published("kinto-table-8.14"), "repeat")
+by_column = {name: runs.loc[f"Mushroom, {name}"] for name in columns}
+printed_ratio, mushroom_change = printed_pairs(load_published("kinto-table-8.14"), "repeat")
+parts = []
+for name, splits in by_column.items():
+    his = geometric(printed_ratio).value
+    parts += [
+        Part(f"work ratio, {name}", geometric(splits["work"]), null=1, published=his, format=".2f"),
+        as_many_right(splits, mushroom_change, name),
+    ]
 claim(
     "K16",
     "On Mushroom, two subsets train faster than one SVM, with about as many right answers.",
-    published=f"Time ratios of {span(printed_ratio, '.1f')}, and at worst {-printed_change.min():.1%} fewer "
+    published=f"Time ratios of {span(printed_ratio, '.1f')}, and at worst {-mushroom_change.min():.1%} fewer "
     "right answers (Kinto's Table 8.14).",
-    rule=f"{len(first)} random splits, divided on the first attribute. The margin is his own largest loss.",
-    ours=f"A ratio of {geometric(first['work']).value:.2f} in work and "
-    f"{geometric(first['training time']).value:.2f} in time. On the attribute of highest entropy, "
-    f"{geometric(highest['work']).value:.2f} and {geometric(highest['training time']).value:.2f}.",
-    parts=[
-        Part(
-            "work ratio",
-            geometric(first["work"]),
-            null=1,
-            published=geometric(printed_ratio).value,
-            format=".2f",
-        ),
-        as_many_right(first, printed_change),
-    ],
-    cause=at_random(first),
+    rule=f"{len(splits)} random splits, divided on the first attribute, which he names, and on that of highest "
+    "entropy, which his method picks. The margin is his own largest loss.",
+    ours=" ".join(f"By the {name}, {work_and_time(f'Mushroom, {name}')}." for name in columns),
+    parts=parts,
+    cause=at_random(by_column["first attribute"]),
 )
 
-# At his narrow widths nearly every row is a support vector, so the second reading is the harder test.
+# %% [markdown]
+# ### Prediction
+#
+# A machine trained on fewer rows nearly always has fewer support vectors, so counting them is a test that
+# MTS-SVM can hardly fail. Throwing rows away would pass it too. The saving is worth having only if the answers
+# stay as good, as Kinto says they do, so K17 asks for both on the same runs.
+
+# %% tags=["hide-input"]
+# The verdict on prediction
+problem_means = pd.concat([ratios, accuracies], axis=1)
 readings = {
-    "as published": [ratios.loc[["Adult, as published", "Mushroom, first attribute"]], news],
-    "second reading": [ratios.loc[["Adult, scaled", "Mushroom, highest entropy"]], news_wider],
+    "as published": [problem_means.loc[["Adult, unprocessed", "Mushroom, first attribute"]], news],
+    "second reading": [
+        problem_means.loc[["Adult, scaled", "Mushroom, highest entropy"]],
+        news_wider,
+    ],
 }
 readings = {name: pd.concat(frames) for name, frames in readings.items()}
-claim(
-    "K17",
-    "MTS-SVM needs fewer support vectors per prediction, so it predicts faster.",
-    published="Stated without figures (Kinto's sections 8.2 and 8.3).",
-    rule="The single SVM's support vectors over those that a test row meets, on his seven problems: as "
-    "published, and in the second row of each experiment in Table 8.6 of this book.",
-    ours=f"On problems this small the ratio in prediction time is {span(ratios['prediction time'], '.1f')}. On all "
-    f"of Adult with eight subsets it is {speedup['prediction']:.1f}, and {speedup['supports']:.1f} in support vectors.",
-    parts=[
+parts = []
+for name, frame in readings.items():
+    parts += [
         Part(
             f"ratio of support vectors, {name}",
             geometric(frame["support vectors"]),
             null=1,
             format=".2f",
-        )
-        for name, frame in readings.items()
-    ],
-    cause="Fewer rows to a machine. Random subsets of the same sizes give "
+        ),
+        as_many_right(frame, pd.concat([printed_change, mushroom_change]), name),
+    ]
+both = pd.concat(readings)
+claim(
+    "K17",
+    "MTS-SVM meets fewer support vectors per prediction, so it predicts faster, with about as many right answers.",
+    published="Stated without figures for prediction (Kinto's sections 8.2 and 8.3).",
+    rule="The single SVM's support vectors over those that a test row meets, and the change in right answers, on "
+    "his seven problems: as published, and in the second row of each experiment in Table 8.6 of this book. The margin "
+    "is his own largest loss.",
+    ours=f"On these small problems the ratio in prediction time is {span(ratios['prediction time'], '.1f')}. On all "
+    f"of Adult, eight subsets meet {speedup['supports']:.1f} times fewer support vectors, take "
+    f"{1000 * adult['prediction'][8]:.0f} ms against {1000 * adult['prediction'][1]:.0f} ms, and lose {loss[8]:.2f} points.",
+    parts=parts,
+    cause="Fewer rows to a machine, and hardly the routing. One SVM on a random sample of a subset's size gives ratios of "
     + " and ".join(f"{geometric(frame['the same, random']):.2f}" for frame in readings.values())
-    + ".",
+    + f", and changes the right answers by {exact(right_answers(both, 'random').value):.1%} where the subsets "
+    f"change them by {exact(right_answers(both).value):.1%}.",
 )
 
 # %% [markdown]
@@ -1278,8 +1329,8 @@ say(
 # %% [markdown]
 # ### Exercise 8.2
 #
-# Graf et al. found one pass of the cascade five to ten times faster than a single SVM, and Table 8.4
-# finds no gain. Put a plain solver inside, `solver="second_order"`, and compare the counted work on
+# Graf et al. found one pass of the cascade five to ten times faster than a single SVM, but our fast solver
+# leaves a cascade little to save. Put a plain solver inside, `solver="second_order"`, and compare the counted work on
 # the clean chessboard. Remember that testing (8.4) is work too.
 
 # %% [markdown] tags=["solution"]
@@ -1368,7 +1419,7 @@ widths = pd.DataFrame(index=pd.Index(10 ** np.arange(6), name="width"))
 for width in widths.index:
     svm = SVC(C=10, gamma=gamma_of(width)).fit(X, y)
     widths.loc[width, "support vectors (%)"] = 100 * len(svm.support_) / len(y)
-    widths.loc[width, "F1 (%)"] = mean_f1(svm, X_test, y_test)
+    widths.loc[width, "F1 (%)"] = two_class_f1(svm, X_test, y_test)
 table(widths, formats="{:.1f}")
 say(
     f"""No. Even the width that is best on the test rows reaches {widths["F1 (%)"].max():.0f}%, against his

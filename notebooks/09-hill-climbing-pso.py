@@ -633,10 +633,13 @@ figure(
 late = final_lead(runs["PSO"], random)
 finding(
     "Does PSO beat random search?",
-    f"{'Barely' if late.low > 0 else 'Not detectably'}: after 30 tries random search leaves an error "
-    f"(NMSE) of {final['random']:.3f}, and a swarm of ten lowers it by {late:.4f}. Early on it helps "
-    "more to start from settings that suited other problems, which lowers the mean error of the 30 "
-    f"steps by {lead(random_from_ten, random).value:.3f} with no swarm at all.",
+    f"{'Barely' if late.low > 0 else 'Not detectably'}: after 30 tries the swarm's best setting has an "
+    f"error of {curve(runs['PSO'])[-1]:.3f} and that of random search {final['random']:.3f}, where trying "
+    f"all {wine.size} settings would give {lowest.mean():.3f}.",
+)
+say(
+    f"That lead is {late:.4f}. Early on it helps more to start from settings that suited other problems, "
+    f"which lowers the mean of the whole curve by {lead(random_from_ten, random).value:.3f} with no swarm at all."
 )
 
 # %% [markdown]
@@ -778,6 +781,9 @@ def pooled(sizes=sizes, pulls=pulls):
     return np.hstack([swarms[setting] for setting in itertools.product(sizes, pulls, inertias)])
 
 
+n_alike = sum(
+    max(leads[a, b].high, leads[b, a].high) <= MARGIN for a, b in itertools.combinations(swarms, 2)
+)
 handicap = lead(pooled([3, 5], pulls[:2]), pooled([3, 5], [(3, 1)]))
 
 claim(
@@ -788,10 +794,18 @@ claim(
     rule="Whole curves, paired by problem. Every two settings must be within the margin, so the pair "
     "whose interval reaches furthest decides. (3, 1) is set against the mean of the two other pairs, with 3 "
     "and 5 particles.",
-    ours=f"The deciding settings are {widest[0]} and {widest[1]}, as (particles, (c1, c2), inertia). With 10 "
-    f"particles the others lead (3, 1) by {lead(pooled([10], pulls[:2]), pooled([10], [(3, 1)])):.4f}.",
+    ours=f"No two settings differ by more than {max(each.value for each in leads.values()):.4f}, and the intervals of "
+    f"{n_alike} of the {len(leads) // 2} pairs lie within the margin. The verdict is a near thing: at a margin of "
+    f"{leads[widest].high:.4f} the first part would hold, and the claim would be partly reproduced. The deciding settings are {widest[0]} and "
+    f"{widest[1]}, as (particles, (c1, c2), inertia). With 10 particles the others lead (3, 1) by "
+    f"{lead(pooled([10], pulls[:2]), pooled([10], [(3, 1)])):.4f}.",
     parts=[
-        Part("widest difference in NMSE", leads[widest], same_within=MARGIN, format=".4f"),
+        Part(
+            "difference in NMSE of the deciding pair",
+            leads[widest],
+            same_within=MARGIN,
+            format=".4f",
+        ),
         Part("lead of the other pairs over (3, 1)", handicap, format=".4f"),
     ],
     cause="Mostly the size of the swarm: over all other settings, 10 particles lead 3 by "
