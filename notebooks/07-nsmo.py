@@ -25,7 +25,6 @@ quick = False
 
 # %% tags=["hide-input"]
 # Imports and the style of the figures
-import inspect
 from dataclasses import replace
 from itertools import chain, product
 
@@ -48,7 +47,7 @@ from thesis_svm.datasets import (
     make_chessboard,
 )
 from thesis_svm.publish import style
-from thesis_svm.publish.chapter import MARGIN, Part, claim, figure, finding, say, table
+from thesis_svm.publish.chapter import MARGIN, Part, claim, figure, finding, listing, say, table
 from thesis_svm.publish.documents import (
     CATEGORIES,
     GROUPS,
@@ -212,7 +211,7 @@ table(
 # three more lines. `_update` applies (7.2) and (7.3).
 
 # %%
-print(inspect.cleandoc("\n" + inspect.getsource(NSMO.descend)))
+listing(NSMO.descend)
 
 # %% [markdown]
 # The thesis finds all the lists before training. We find $j$'s when it is first needed, from the

@@ -25,9 +25,7 @@ quick = False
 
 # %% tags=["hide-input"]
 # Imports and the style of the figures
-import inspect
 import itertools
-import textwrap
 from functools import partial
 from time import perf_counter
 
@@ -52,6 +50,7 @@ from thesis_svm.publish.chapter import (
     claim,
     figure,
     finding,
+    listing,
     say,
     sliders,
     table,
@@ -280,13 +279,8 @@ say(
 # is better. After eight evaluations it is stuck in a local minimum, one diagonal step from the slope that leads to
 # 0.3. A valley that runs diagonally, as ours does, is full of such traps.
 
-
 # %%
-def source_of(function):
-    return f"```python\n{textwrap.dedent(inspect.getsource(function))}```"
-
-
-say(source_of(HillClimbing.propose))
+listing(HillClimbing.propose)
 
 # %% [markdown]
 # Each move after the first costs up to three new points, so a budget of 30 buys about ten moves
@@ -318,7 +312,7 @@ say(source_of(HillClimbing.propose))
 # $0.8 - 1 + 7.2 = 7$. It lands at 11, just past the swarm's best, seven grid steps away for one evaluation.
 
 # %%
-say(source_of(ParticleSwarm.propose))
+listing(ParticleSwarm.propose)
 
 # %% [markdown]
 # Watch one of each on the wines. The loop is the whole ask/tell interface.
