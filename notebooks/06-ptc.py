@@ -755,9 +755,9 @@ linear = 100 * validation.xs("linear", level="machine")
 on_all = linear.loc["stems + compounds"] - linear.loc["stems"]
 finding(
     "Do compound terms help?",
-    f"{'Yes' if added.low > 0 else 'Hardly'} in an ordinary classifier, whose score out of 100 (F1) they change by "
-    f"{exact(on_all.iloc[0]):+.1f} on news stories and {exact(added.value):+.1f} on forum posts, but they take "
-    f"one that learns from positive examples alone from {100 * area[STEMS]:.0f} to {100 * area[MIXED]:.0f} (AUC).",
+    f"{'Yes' if added.low > 0 else 'Hardly'}, in an ordinary classifier (they change its F1 score, out of 100, by "
+    f"{exact(on_all.iloc[0]):+.1f} on news stories and {exact(added.value):+.1f} on forum posts), but they help one "
+    f"that learns without counter-examples (its AUC score goes from {100 * area[STEMS]:.0f} to {100 * area[MIXED]:.0f}).",
 )
 
 # %% [markdown]

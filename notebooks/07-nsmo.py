@@ -296,9 +296,6 @@ say(f"""Three objectives agree. The merge at a fifth of the width leaves {SIZES[
 
 
 # %%
-UNCACHED = {"cache": "SMO", "NSMO": "neighbours + merging"}  # a variant's name without its cache
-
-
 def variants(width, names=None):
     delta = width / 5
     solvers = {
@@ -317,6 +314,9 @@ def saving(runs, name="NSMO", over="SMO", cost="work"):
 
 # %% tags=["hide-input"]
 # Run the variants on a list of problems, and print their savings.
+UNCACHED = {"cache": "SMO", "NSMO": "neighbours + merging"}  # a variant's name without its cache
+
+
 def rows_computed_again(trace):
     asked = np.column_stack([trace.history["raised"], trace.history["lowered"]])[1:].ravel()
     asked = asked[np.diff(asked, prepend=-1) != 0]
@@ -845,7 +845,7 @@ claim(
     parts=parts,
     cause=f"The four readings of the filter on rare terms give {span(scores['mean'][list(READINGS)], '.1f')}. The lead "
     f"over naive Bayes depends on the test stories: on all of them, and not only those of the five categories, the system scores "
-    f"{ours_main['all stories']:.1f} and naive Bayes {scores['all stories']['naive Bayes']:.1f}. No reading "
+    f"{ours_main['all stories']:.1f} and naive Bayes {scores['all stories']['naive Bayes']:.1f}. That is nearer his mean and his lead, but no reading "
     f"gives his five scores: the nearest misses them by {misses.min():.1f} points on average.",
 )
 

@@ -736,7 +736,7 @@ def equal_time(svm, X, y, X_test, y_test):
 
     def fit_samples(size, count):
         """Return the mean seconds, and the share of these machines that get each test row right."""
-        drawn = [rng.choice(len(y), round(size), replace=False) for _ in range(count)]
+        drawn = [rng.permutation(len(y))[: round(size)] for _ in range(count)]
         fits = [timed(clone(svm).fit, X[rows], y[rows], clock=thread_time) for rows in drawn]
         is_right = [model.predict(X_test) == y_test for model, _ in fits]
         return np.mean([seconds for _, seconds in fits]), np.mean(is_right, axis=0)
@@ -747,7 +747,7 @@ def equal_time(svm, X, y, X_test, y_test):
     small_seconds, at_equal_cost = fit_samples(small, 2)
     power = np.clip(np.log(fit_samples(1.5 * small, 1)[0] / small_seconds) / np.log(1.5), 1, 2)
     size = round(min(small * (budget / small_seconds) ** (1 / power), len(y)))
-    seconds, in_equal_time = fit_samples(size, 2)
+    seconds, in_equal_time = fit_samples(size, 3)
 
     neighbours = (
         NearestNeighbors(n_neighbors=10, algorithm="brute").fit(X).kneighbors(X_test[:300])[1]
@@ -788,8 +788,8 @@ shown = pd.DataFrame(
 table(
     shown.T,
     "8.5",
-    """MTS-SVM on all rows against the exact SVM on a sample, averaged over two samples. The 95%
-    intervals are over the test rows. The last line is the share of a test row's ten nearest training
+    """MTS-SVM on all rows against the exact SVM on a sample, averaged over two samples of equal cost and three of equal
+    time. The 95% intervals are over the test rows, and leave out the luck of the samples. The last line is the share of a test row's ten nearest training
     rows that lie in its own slab.""",
 )
 gained = duel["points gained in equal time"].map(lambda effect: f"{exact(effect.value):+.1f}")
