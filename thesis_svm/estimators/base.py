@@ -31,7 +31,6 @@ from thesis_svm.solvers.working_set import solve_batch
 
 POSITIVE_C = {"C": [Interval(Real, 0.0, None, closed="right")]}
 SHARE_NU = {"nu": [Interval(Real, 0.0, 1.0, closed="right")]}
-_FAR_OUT = 1e6  # times the rounding error in most rows' kernel values
 _LEFT_OUT = (
     "The fit cannot reach tol with {} rows whose kernel values dwarf all others, so it has left "
     "them out. The first is row {}. If they hold fill values for missing data, impute those."
@@ -134,10 +133,7 @@ class BaseSVM(FittedMachine, ABC):
         self._keep_support(X, rows[is_support], coefficients.compress(is_support, axis=1))
         self._keep_counts(y[is_support])
         self._keep_intercept(intercept, gram)
-        if not self.fit_status_ or self.kernel == "rbf":
-            return rows[:0]
-        usual = np.quantile(gram.sensitivity, 0.75, method="higher")
-        return rows[(gram.sensitivity > _FAR_OUT * usual) & (usual > 0)]
+        return rows[gram.far_out()] if self.fit_status_ else rows[:0]
 
     @abstractmethod
     def _training_rows(self, y: Any, weights: np.ndarray) -> tuple[np.ndarray, ...]:

@@ -15,7 +15,7 @@ from thesis_svm.kernels import ComputedGram, Kernel
 from thesis_svm.kernels.expansion import Expansion, GivenExpansion, KernelExpansion, LinearExpansion
 from thesis_svm.kernels.given import call_kernel, count_rows
 from thesis_svm.kernels.weighted_sums import Weights
-from thesis_svm.runtime.threads import for_ranges, thread_count
+from thesis_svm.runtime.threads import SMALLEST_PIECE_NS, for_ranges, thread_count
 from thesis_svm.solvers.pairs import winners
 
 MEGABYTE = 2**20
@@ -117,7 +117,7 @@ class FittedMachine(BaseEstimator):
         """Apply ``function`` to checked rows, in bounded memory and on several threads."""
         expansion, n_rows = self._expansion(), count_rows(X)
         size = max(4, int(min(_BATCH_BYTES, self.cache_size * MEGABYTE) // expansion.row_bytes))
-        if n_rows <= 4:
+        if n_rows <= 4 or (n_rows <= size and n_rows * expansion.row_cost < SMALLEST_PIECE_NS):
             return function(X)
         results = {}
 

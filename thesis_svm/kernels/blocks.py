@@ -11,7 +11,7 @@ from thesis_svm.runtime.compiling import anywhere, inner
 from thesis_svm.runtime.linking import in_pieces, separate
 from thesis_svm.runtime.vector import LANES, fma, is_double, load, padded, repeat, store
 
-_STRIP_BYTES = 400_000  # panels that stay in the second-level cache while the tiles pass by
+_STRIP_BYTES = 230_000  # panels that stay in the second-level cache while the tiles pass by
 _STRIP_COLUMNS = 1024  # a tile's kernel values that stay in the first-level cache
 _TILES_IN_A_SUM = 8  # before it moves to float64
 _NEGLIGIBLE, _CANCELLATION = -100.0, 1e-13  # an exponent, and its error as a share of the norms

@@ -31,10 +31,12 @@ from thesis_svm.kernels.source import (
     write_rows,
     write_square,
 )
-from thesis_svm.runtime.crew import Crew, run_alone
+from thesis_svm.runtime.crew import run_alone, run_with_help
 from thesis_svm.runtime.stack import take
 from thesis_svm.runtime.vector import padded
 from thesis_svm.sklearn_internals import safe_indexing
+
+_FAR_OUT = 1e6  # times the rounding error in most rows' kernel values
 
 
 class Gram(ABC):
@@ -93,22 +95,28 @@ class Gram(ABC):
         """``K[rows][:, rows]``, its width padded with finite values."""
         out = take(None, (padded(len(rows)),) * 2, dtype)
         panels = new_panels(None, self.source.points, self.members[rows], dtype)
-        Crew(self.n_threads).run(write_square, self.source, panels, out)
+        run_with_help(self.n_threads, write_square, self.source, panels, out)
         return out[: len(rows)]
 
     def product(self, columns: np.ndarray, weights: np.ndarray, dtype: np.dtype) -> np.ndarray:
         """``K[:, columns] @ weights`` in float64, from entries of precision ``dtype``."""
         sums, weights = np.zeros(padded(len(self))), np.array(weights, DOUBLE)
         operands = self.source, self.members[columns], weights, self._panels(dtype), sums
-        Crew(self.n_threads).run(add_product, *operands)
+        run_with_help(self.n_threads, add_product, *operands)
         return sums[: len(self)]
 
     def product_at(self, rows: np.ndarray, columns: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """``K[rows][:, columns] @ weights``, all in float64."""
         sums, weights = np.zeros(padded(len(rows))), np.array(weights, DOUBLE)
         operands = self.source, self.members[columns], weights, self.members[rows], sums
-        Crew(self.n_threads).run(add_exact_product, *operands)
+        run_with_help(self.n_threads, add_exact_product, *operands)
         return sums[: len(rows)]
+
+    def far_out(self) -> np.ndarray:
+        """The rows whose kernel values dwarf all others, and can keep a fit from converging."""
+        usual = np.quantile(self.sensitivity, 0.75, method="higher")
+        can_dwarf = self.source.kernel.kind != RBF and usual > 0
+        return np.flatnonzero(can_dwarf & (self.sensitivity > _FAR_OUT * usual))
 
     @abstractmethod
     def diagonal(self) -> np.ndarray:

@@ -28,6 +28,7 @@ from thesis_svm.runtime.stack import count_nonzero, count_up, pick, take, zeros
 from thesis_svm.runtime.vector import padded
 
 COMPUTED, CACHED, TO_BE_WHOLE, WHOLE = range(4)
+_IN_VAIN = 0.3  # of the rows that are fetched for a block: their variables then do not move
 
 
 class Matrix(NamedTuple):
@@ -82,7 +83,12 @@ def write_block(
     rows, slots = take(worker, size, np.int64), take(worker, size, np.int64)
     for k, variable in enumerate(variables):
         rows[k] = slots[k] = variable - len(samples) * (variable >= len(samples))
-    is_stored = matrix.mode[0] == WHOLE or (matrix.mode[0] == CACHED and size <= len(matrix.stored))
+    is_stored = matrix.mode[0] == WHOLE
+    if matrix.mode[0] == CACHED and size <= len(matrix.stored):
+        missing = 0
+        for row in rows:
+            missing += matrix.slots.slot_of[row] < 0
+        is_stored = _IN_VAIN * missing * len(samples) < size * size
     if not is_stored or out.itemsize != matrix.stored.itemsize:
         panels = new_panels(worker, source.points, pick(worker, samples, rows), out.dtype)
         write_square(worker, source, panels, out)

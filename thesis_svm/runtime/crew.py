@@ -8,6 +8,7 @@ never waits for them. A thread that runs out of work of its own takes pieces of 
 import ctypes
 import os
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
@@ -40,24 +41,36 @@ binding.add_symbol("thesis_svm_yield", ctypes.cast(_yield, ctypes.c_void_p).valu
 _give_way = types.ExternalFunction("thesis_svm_yield", types.int32())  # to any other program
 
 
-class Crew:
-    """Runs ``work(worker, *arguments)`` on this thread and, if it lasts, on the others too."""
+class _Crew:
+    """Workers and their stacks. A crew that has needed little memory is used again."""
 
-    def __init__(self, n_threads: int = 1, monitor: Monitor | None = None) -> None:
-        self._monitor = monitor or Monitor()
+    def __init__(self, n_threads: int) -> None:
         self._stacks = [Stack() for _ in range(n_threads)]
         self._workers = np.zeros(n_threads, WORKER)
-        self._team: Team | None = None
-        self._everyone_works = False
         for number, stack in enumerate(self._stacks):
             state = 0, 0, id(stack), id(self), n_threads, 0, 0.0, _FIRST_REPORT_NS, 0, 0
             self._workers[number] = state
+        self.leader, self._monitor = self._workers[0], _UNWATCHED
+        self._team: Team | None = None
+        self._works: list[Callable[[Worker], object]] = []
 
-    def run(self, work: Callable[..., Any], *arguments: Any) -> Any:
-        """Do the work on this thread, while the others help with its loops."""
-        self._work, self._arguments = work, arguments
+    @classmethod
+    def hire(cls, n_threads: int) -> "_Crew":
         try:
-            return self._serve(0)
+            return _idle[n_threads].pop()
+        except IndexError:
+            return cls(n_threads)
+
+    def dismiss(self) -> None:
+        if self._stacks[0].rewind(self.leader):
+            _idle[len(self._stacks)].append(self)
+
+    def run(self, works: list[Callable[[Worker], object]], monitor: Monitor) -> None:
+        """Give the first threads a work each. The others only help with loops."""
+        self._works, self._monitor = works, monitor
+        self.leader["credit"], self.leader["steps"] = _FIRST_REPORT_NS, 0
+        try:
+            self._serve(0)
         except BaseException as error:
             if self._team is None:
                 raise
@@ -66,49 +79,55 @@ class Crew:
             team, self._team = self._team, None
             if team is not None:
                 team.finish()
+        if team is None:
+            self._works, self._monitor = [], _UNWATCHED
+            self.dismiss()
 
-    def run_everywhere(self, work: Callable[..., Any], *arguments: Any) -> None:
-        """Do the work on every thread. It must share itself out, as with `add_atomically`."""
-        self._everyone_works = True
-        self.run(work, *arguments)
-
-    def _serve(self, number: int) -> Any:
-        worker, result = self._workers[number], None
-        if number == 0 or self._everyone_works:
+    def _serve(self, number: int) -> None:
+        worker = self._workers[number]
+        if number < len(self._works):
             worker["board"][_BUSY] = True
             try:
-                result = self._work(worker, *self._arguments)
+                self._works[number](worker)
             finally:
                 worker["board"][_BUSY] = False
             self._monitor.report(int(worker["steps"]), worker["gap"])
         while self._team is not None and (taken := _help_others(self._workers)) >= 0:
             if not taken:
                 time.sleep(_NAP_SECONDS)
-        return result
 
     def report(self, steps: int, gap: float) -> None:
         """Show a worker's progress, and raise if it should stop."""
         self._monitor.report(steps, gap)
         if self._team is not None:
             self._team.monitor.report(0, gap)
-        elif len(self._workers) > 1 and self._workers[0]["board"][_BUSY]:
+        elif len(self._workers) > 1 and self.leader["board"][_BUSY]:
             self._team = Team()
             self._team.start(self._serve, range(1, len(self._workers)))
 
 
-_spare: list[tuple[Crew, Worker]] = []
+_idle: defaultdict[int, list[_Crew]] = defaultdict(list)
+_UNWATCHED = Monitor()
 
 
 def run_alone(work: Callable[..., Any], *arguments: Any) -> Any:
-    """``Crew().run`` for calls of microseconds. It reuses a crew whose stack has stayed small."""
-    try:
-        crew, worker = _spare.pop()
-    except IndexError:
-        worker = (crew := Crew())._workers[0]
-    result = work(worker, *arguments)
-    if crew._stacks[0].rewind(worker):
-        _spare.append((crew, worker))
+    """Return ``work(worker, *arguments)``, done on this thread."""
+    crew = _Crew.hire(1)
+    result = work(crew.leader, *arguments)
+    crew.dismiss()
     return result
+
+
+def run_with_help(n_threads: int, work: Callable[..., None], *arguments: Any) -> None:
+    """Do the work on this thread, while others help with its loops if it lasts."""
+    _Crew.hire(n_threads).run([lambda worker: work(worker, *arguments)], _UNWATCHED)
+
+
+def run_everywhere(
+    n_threads: int, monitor: Monitor, work: Callable[..., None], *arguments: Any
+) -> None:
+    """Do the work on every thread. It must share itself out, as with `add_atomically`."""
+    _Crew.hire(n_threads).run([lambda worker: work(worker, *arguments)] * n_threads, monitor)
 
 
 @in_python

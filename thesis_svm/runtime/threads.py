@@ -16,7 +16,7 @@ import joblib
 
 from thesis_svm.runtime.progress import Monitor
 
-_SMALLEST_PIECE_NS = 200e3  # waking a thread and calling it from Python take about half of this
+SMALLEST_PIECE_NS = 200e3  # waking a thread and calling it from Python take about half of this
 _LARGEST_PIECE_NS = 50e6  # Python sees an interrupt only between pieces
 if sys.platform == "linux":
     _this_core = ctypes.PyDLL(None).sched_getcpu
@@ -117,7 +117,7 @@ def for_ranges(
     task: Callable[[int, int], object], count: int, nanoseconds: float, n_threads: int
 ) -> None:
     """Cover ``range(count)`` with calls ``task(start, stop)`` that take ``nanoseconds`` in all."""
-    worth_sharing = min(nanoseconds / _SMALLEST_PIECE_NS, 4 * n_threads) if n_threads > 1 else 1
+    worth_sharing = min(nanoseconds / SMALLEST_PIECE_NS, 4 * n_threads) if n_threads > 1 else 1
     pieces = min(count, int(max(worth_sharing, nanoseconds / _LARGEST_PIECE_NS)))
     if pieces <= 1:
         task(0, count)

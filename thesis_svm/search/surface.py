@@ -112,6 +112,12 @@ def cv_surface(
     def follow_path(number: int) -> None:
         column, k = divmod(number, len(folds))
         gram, batch = grams[column].subset(folds[k].train), folds[k].jobs.along(rising)
+        if len(grams[column].far_out()):
+            each = [
+                clone(model).set_params(C=cost, gamma=gammas[column], n_jobs=1) for cost in rising
+            ]
+            losses[column, k] = [_loss_of_a_fit(one, X, y, *splits[k]) for one in each]
+            return
         solve_batch(gram, batch, settings)
         unconverged.append(np.count_nonzero(~batch.outcomes["converged"]))
         losses[column, k] = _summed_losses(gram, batch, folds[k], X, y)
@@ -139,6 +145,12 @@ def _prepare_fold(model: Any, y: np.ndarray, train: np.ndarray, test: np.ndarray
     if classes is not None and len(classes) > 2:
         ends = targets.searchsorted(np.arange(len(classes) + 1))
     return _Fold(train[rows], test, model._jobs(targets, weights), ends, classes)
+
+
+def _loss_of_a_fit(model: Any, X: Any, y: Any, train: np.ndarray, test: np.ndarray) -> float:
+    """Only an ordinary fit can leave out far-out rows, and their rounding errors with them."""
+    found = model.fit(X[train], y[train]).predict(X[test])
+    return float(np.sum(found != y[test] if isinstance(model, SVC) else (found - y[test]) ** 2))
 
 
 def _summed_losses(gram: ComputedGram, batch: Batch, fold: _Fold, X: Any, y: Any) -> np.ndarray:

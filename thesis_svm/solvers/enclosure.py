@@ -42,13 +42,14 @@ def enclosing_job(
     means nothing and takes very long to find, so after those steps the job goes `without_ridge`.
     """
     n, sample = len(weights), np.arange(0, len(gram), len(gram) // _PROBES + 1)
-    block = gram.square(sample, DOUBLE)[:, : len(sample)]
-    steps = 1000 + int(2 * n * amount / weights.sum()) if (block < 0).mean() > 0.25 else 2**62
+    block, n_outside = gram.square(sample, DOUBLE)[:, : len(sample)], n * amount / weights.sum()
+    surrounds = np.count_nonzero(block < 0) > block.size / 4
+    steps = 1000 + int(2 * n_outside) if surrounds else 2**62
     # With a tiny nu or a nearly constant kernel, tol alone would accept any start.
     tol *= min(1.0, amount) * min(1.0, _spread(block))
     ridge = _RIDGE_SHARE * tol / min(1.0, amount / weights.min())
     problem = DualProblem(target, np.zeros(n), weights, 0.0, n, ridge)
-    n_probes = int(_START_SHARE * n * amount / weights.sum())
+    n_probes = int(_START_SHARE * n_outside)
     if guess is None and n_probes >= 8:  # begin with the rows that are least like a sample
         probes = np.arange(n_probes) * n // n_probes
         pull = gram.product(probes, np.full(n_probes, amount / n_probes), gram.precision)
@@ -66,29 +67,24 @@ def without_ridge(batch: Batch, tol: float) -> tuple[Batch, float]:
 
 def _quantile(residual: np.ndarray, weights: np.ndarray, amount: float) -> float:
     """The residual with ``amount`` of the weight above it: a row's own, or midway between two."""
-    order = np.argsort(-residual)
-    places = np.cumsum(weights[order]).searchsorted(amount * np.array([1 - 1e-12, 1 + 1e-12]))
-    return float(residual[order.take(places, mode="clip")].mean())
+    order = (-residual).argsort()
+    places = weights[order].cumsum()[:-1].searchsorted((amount * (1 - 1e-12), amount * (1 + 1e-12)))
+    return sum(residual[order[places]].tolist()) / 2
 
 
 def boundary(gram: Gram, batch: Batch, amount: float) -> float:
     """The residual, without the ridge, up to which a row is inside."""
-    problem, beta, residual = batch.table, batch.beta[0, 0], batch.residual[0]
-    support, weights = np.flatnonzero(beta), problem.upper
-    level = _quantile(residual, weights, amount)
-    shift = problem.ridge * (beta / weights).max()
-    band = 2 * (shift + batch.outcomes["error"][0, 0])
-    near = np.flatnonzero(np.abs(residual - level) <= band)
+    problem, beta, weights = batch.table, batch.beta[0, 0], batch.table.upper
+    residual = batch.residual[0] + problem.ridge * beta / weights
+    level, band = _quantile(residual, weights, amount), 2 * batch.outcomes["error"][0, 0]
+    (near,), (support,) = (np.abs(residual - level) <= band).nonzero(), beta.nonzero()
     if not len(near):
         return level
     sums = gram.product_at(near, support, beta[support])
     beyond = weights[residual - level > band].sum()
     level = _quantile(problem.target[near] - sums, weights[near], amount - beyond)
     # Predictions round differently, and must still find that row inside.
-    bound = (
-        error_bound(gram.sensitivity, beta)
-        * typical(gram.sensitivity)
-        / (gram.sensitivity.max() or 1)
-    )
+    usual = typical(gram.sensitivity) / (gram.sensitivity.max() or 1)
+    bound = usual * error_bound(gram.sensitivity, beta)
     summing = np.sqrt(len(support)) * np.abs(sums).max()
     return level + DOUBLE_EPSILON * 16 * (bound + summing + abs(level))

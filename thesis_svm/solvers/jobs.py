@@ -82,25 +82,33 @@ class Job(NamedTuple):
     problem: DualProblem
     beta: np.ndarray
     residual: np.ndarray
-    variables: np.ndarray  # their places in the table
+    samples: np.ndarray  # that the variables stand for
+    sensitivity: np.ndarray
 
 
 @anywhere
-def new_job(worker: Worker, batch: Batch, number: int) -> Job:
-    """A job at its first cost, with a feasible ``beta`` and the residual of a zero one."""
+def new_job(
+    worker: Worker, batch: Batch, number: int, samples: np.ndarray, sensitivity: np.ndarray
+) -> Job:
+    """A job at its first cost, with a feasible ``beta`` and the residual of a zero one.
+
+    The table's variable v stands for the sample ``v % len(samples)``.
+    """
     ends, table = batch.segments[number], batch.table
     split = int(ends[0, STOP] - ends[0, START])
     n = split + int(ends[1, STOP] - ends[1, START])
-    floats = take(worker, (5, n), np.float64)
+    floats = take(worker, (6, n), np.float64)
     split = split if table.split < len(table.target) else n
     problem = DualProblem(floats[0], floats[1], floats[2], table.epsilon, split, table.ridge)
-    job = Job(problem, floats[3], floats[4], take(worker, n, np.int64))
-    _load(batch, number, job)
+    job = Job(problem, floats[3], floats[4], take(worker, n, np.int64), floats[5])
+    _load(batch, number, samples, sensitivity, job)
     return job
 
 
 @separate
-def _load(batch: Batch, number: int, job: Job) -> None:
+def _load(
+    batch: Batch, number: int, samples: np.ndarray, sensitivity: np.ndarray, job: Job
+) -> None:
     table, problem, k = batch.table, job.problem, 0
     for side in range(2):
         segment = batch.segments[number, side]
@@ -110,7 +118,9 @@ def _load(batch: Batch, number: int, job: Job) -> None:
             problem.lower[k] = batch.costs[0] * min(ends[0], ends[1])
             problem.upper[k] = batch.costs[0] * max(ends[0], ends[1])
             problem.target[k] = job.residual[k] = sign * table.target[variable]
-            job.beta[k], job.variables[k] = batch.beta[0, segment[ROW], variable], variable
+            job.beta[k] = batch.beta[0, segment[ROW], variable]
+            row = variable - len(samples) * (variable >= len(samples))
+            job.samples[k], job.sensitivity[k] = samples[row], sensitivity[row]
             k += 1
     if len(batch.sums):
         make_feasible(problem, job.beta, batch.sums[number])
@@ -171,8 +181,8 @@ def solve_in_turn(solver: Solver, gram: Gram, batch: Batch, settings: Settings) 
     """Give each job of an ordinary fit to any solver, and return the traces that it keeps."""
     traces = []
     for number in range(len(batch.segments)):
-        job = new_job(None, batch, number)
-        solution = _solve_to_tol(solver, gram.subset(job.variables % len(gram)), job, settings)
+        job = new_job(None, batch, number, np.arange(len(gram)), gram.sensitivity)
+        solution = _solve_to_tol(solver, gram.subset(job.samples), job, settings)
         job.beta[:], job.residual[:] = solution.beta, solution.residual
         keep_solution(batch, number, 0, job)
         outcome = batch.outcomes[0, number]

@@ -9,7 +9,7 @@ from thesis_svm.kernels.formulas import PRECOMPUTED, RBF, SINGLE
 from thesis_svm.kernels.points import typical
 from thesis_svm.kernels.shared import NO_BLOCKS, OwnBlocks
 from thesis_svm.kernels.source import Source
-from thesis_svm.runtime.crew import Crew, Worker, add_atomically
+from thesis_svm.runtime.crew import Worker, add_atomically, run_everywhere
 from thesis_svm.runtime.linking import separate
 from thesis_svm.runtime.stack import take
 from thesis_svm.solvers.jobs import START, STOP, Batch
@@ -61,7 +61,7 @@ def solve_batch(gram: Gram, batch: Batch, settings: Settings) -> None:
     runs = np.zeros(gram.n_threads, RUN)
     runs[:] = *rules, gram.precision == SINGLE, usual / worst, worst, 0, 0, False, False, 0.0
     operands = runs, gram.source, gram.members, sensitivity, blocks, batch, np.zeros(2, np.int64)
-    Crew(gram.n_threads, settings.monitor).run_everywhere(_take_jobs, *operands)
+    run_everywhere(gram.n_threads, settings.monitor, _take_jobs, *operands)
 
 
 @separate

@@ -15,9 +15,10 @@ from thesis_svm.runtime.crew import Worker
 from thesis_svm.runtime.linking import separate
 from thesis_svm.runtime.stack import take
 from thesis_svm.runtime.vector import padded
+from thesis_svm.solvers.jobs import Job
 from thesis_svm.solvers.working_set.cholesky import Factor, new_factor
 from thesis_svm.solvers.working_set.newton import LARGEST_FACTOR, newton_price, smo_and_newton_steps
-from thesis_svm.solvers.working_set.state import Run, State, ridge_at, steps_left
+from thesis_svm.solvers.working_set.state import Run, ridge_at, steps_left
 from thesis_svm.solvers.working_set.vector_smo import smo_steps, step_time
 
 _SWITCH_PRICE = 3  # in Newton's first turns: float64 doubles the cost of all that follows
@@ -31,7 +32,7 @@ def _patience(n: int) -> int:
 
 @separate
 def solve_stored(
-    worker: Worker, run: Run, block: np.ndarray, part: State, factor: Factor, goal: float
+    worker: Worker, run: Run, block: np.ndarray, part: Job, factor: Factor, goal: float
 ) -> None:
     """Work towards a gap of ``goal`` for a bounded number of steps, on the matrix ``block``.
 
@@ -70,7 +71,7 @@ def solve_block(
     source: Source,
     matrix: Matrix,
     rows: np.ndarray,
-    part: State,
+    part: Job,
     goal: float,
     dtype: Any,
 ) -> None:

@@ -7,13 +7,14 @@ same method.
 
 import numpy as np
 
-from thesis_svm.kernels.formulas import DOUBLE
+from thesis_svm.kernels.formulas import DOUBLE, LINEAR
 from thesis_svm.kernels.matrix import COMPUTED, TO_BE_WHOLE, Matrix, store_whole, subtract_product
 from thesis_svm.kernels.source import Source
 from thesis_svm.runtime.compiling import inner
 from thesis_svm.runtime.crew import Worker, count_work
 from thesis_svm.runtime.linking import separate
 from thesis_svm.runtime.stack import count_up, take, zeros
+from thesis_svm.solvers.jobs import Job
 from thesis_svm.solvers.problem import count_free, is_free
 from thesis_svm.solvers.stall import has_stalled, new_watch
 from thesis_svm.solvers.working_set.block import solve_block, solve_stored
@@ -27,7 +28,7 @@ from thesis_svm.solvers.working_set.selection import (
     take_survey,
     working_set,
 )
-from thesis_svm.solvers.working_set.state import Run, State, part_of, ridge_at, steps_left
+from thesis_svm.solvers.working_set.state import Run, part_of, ridge_at, steps_left
 from thesis_svm.solvers.working_set.storage import largest_set, open_matrix, pays_whole
 from thesis_svm.solvers.working_set.vector_smo import LARGEST_RESIDUAL
 
@@ -46,12 +47,12 @@ _ROUND_STEPS = 100  # with a few for each variable: what a round costs besides i
 
 @separate
 def update_residuals(
-    worker: Worker, source: Source, matrix: Matrix, state: State, change: np.ndarray
+    worker: Worker, source: Source, matrix: Matrix, job: Job, change: np.ndarray
 ) -> None:
     """Account for a ``change`` of the variables."""
-    subtract_product(worker, source, matrix, change, state.residual)
-    for i in range(len(change) if state.problem.ridge else 0):
-        state.residual[i] -= ridge_at(state.problem, i) * change[i]
+    subtract_product(worker, source, matrix, change, job.residual)
+    for i in range(len(change) if job.problem.ridge else 0):
+        job.residual[i] -= ridge_at(job.problem, i) * change[i]
 
 
 @separate
@@ -60,13 +61,13 @@ def _round(
     run: Run,
     source: Source,
     matrix: Matrix,
-    state: State,
+    job: Job,
     rows: np.ndarray,
     goal: float,
     shrinks: bool,
 ) -> None:
     """Solve for the variables ``rows``, and update every residual."""
-    part, dtype = part_of(worker, state, rows), matrix.stored.dtype
+    part, dtype = part_of(worker, job, rows), matrix.stored.dtype
     if shrinks:
         uses = _USES_OF_A_FREE_ROW * count_free(part.problem, part.beta)
         is_whole = len(rows) <= largest_set(run, 0.0) and pays_whole(source, len(rows), uses, 0.5)
@@ -76,10 +77,10 @@ def _round(
         solve_block(worker, run, source, matrix, rows, part, goal, DOUBLE)
     else:
         solve_block(worker, run, source, matrix, rows, part, goal, dtype)
-    change = zeros(worker, len(state.beta))
+    change = zeros(worker, len(job.beta))
     for k, row in enumerate(rows):
-        change[row], state.beta[row] = part.beta[k] - state.beta[row], part.beta[k]
-    update_residuals(worker, source, matrix, state, change)
+        change[row], job.beta[row] = part.beta[k] - job.beta[row], part.beta[k]
+    update_residuals(worker, source, matrix, job, change)
 
 
 @separate
@@ -88,20 +89,20 @@ def _whole_round(
     run: Run,
     source: Source,
     matrix: Matrix,
-    state: State,
+    job: Job,
     factor: Factor,
     goal: float,
 ) -> None:
     """Solve for all the variables, on the stored matrix itself if that is their matrix."""
-    n, stored = len(state.beta), matrix.stored
+    n, stored = len(job.beta), matrix.stored
     if run.crawls and stored.itemsize < 8:
-        solve_block(worker, run, source, matrix, count_up(worker, n), state, goal, DOUBLE)
+        solve_block(worker, run, source, matrix, count_up(worker, n), job, goal, DOUBLE)
         return
     store_whole(worker, source, matrix)
     if n == len(matrix.panels.columns):
-        solve_stored(worker, run, stored, state, factor, goal)
+        solve_stored(worker, run, stored, job, factor, goal)
     else:
-        solve_block(worker, run, source, matrix, count_up(worker, n), state, goal, stored.dtype)
+        solve_block(worker, run, source, matrix, count_up(worker, n), job, goal, stored.dtype)
 
 
 @inner
@@ -132,20 +133,20 @@ def _choose(
 
 
 @separate
-def _next_size(state: State, rows: np.ndarray, size: int, slow_rounds: int) -> int:
+def _next_size(job: Job, rows: np.ndarray, size: int, slow_rounds: int) -> int:
     """The size of the working set that follows ``rows``.
 
     It grows to the usual size while a good part of it are support vectors. It grows further if
     the free variables of an ill-conditioned problem do not fit, so that each round undoes part of
     the last. The sign of that is a gap that stops halving.
     """
-    support, free, usual = 0, 0, _usual_size(len(state.beta))
+    support, free, usual = 0, 0, _usual_size(len(job.beta))
     for row in rows:
-        support += state.beta[row] != 0
-        free += is_free(state.problem, state.beta, row)
+        support += job.beta[row] != 0
+        free += is_free(job.problem, job.beta, row)
     if size < usual and 4 * support > size:
         return min(4 * size, usual)
-    is_crowded = 2 * free > size or slow_rounds > _VERY_SLOW + len(state.beta) / size
+    is_crowded = 2 * free > size or slow_rounds > _VERY_SLOW + len(job.beta) / size
     return 2 * size if is_crowded and slow_rounds >= _SLOW_ROUNDS else size
 
 
@@ -155,7 +156,7 @@ def descend(
     run: Run,
     source: Source,
     matrix: Matrix,
-    state: State,
+    job: Job,
     factor: Factor,
     given_goal: float,
 ) -> None:
@@ -163,18 +164,18 @@ def descend(
 
     Without a ``given_goal``, the goal is the run's tolerance.
     """
-    problem, beta, residual, n = state.problem, state.beta, state.residual, len(state.beta)
+    problem, beta, residual, n = job.problem, job.beta, job.residual, len(job.beta)
     survey, watch = new_survey(worker, problem), new_watch(worker, n)
     stored, rows = matrix.stored, take(worker, n + 1, np.int64)
     keeps_rows, can_store = matrix.mode[0] != COMPUTED, len(stored) >= stored.shape[1]
     is_whole = matrix.mode[0] >= TO_BE_WHOLE or len(factor.members) > 0
     largest = largest_set(run, stored.size * stored.itemsize * keeps_rows)
     size = min(max(_FIRST_SET, 3 * count_free(problem, beta) // 2), largest)
-    n_rows = overhead = slow_rounds = 0
+    n_rows = last_steps = overhead = slow_rounds = 0
     first_step, gap_to_halve = run.steps, np.inf
     while True:
         gap, steps = take_survey(survey, problem, beta, residual), run.steps
-        goal = next_goal(run, state, survey, stored.itemsize, given_goal)
+        goal = next_goal(run, job, survey, stored.itemsize, given_goal)
         worker.gap = worker.gap if given_goal else gap
         count_work(worker, 3.0 * n + 500)
         if not gap > goal or steps_left(run) <= 0:
@@ -186,16 +187,19 @@ def descend(
         if gap < gap_to_halve / 2:
             slow_rounds, gap_to_halve = 0, gap
         if n_rows:
-            grown = min(_next_size(state, rows[:n_rows], size, slow_rounds), largest)
+            # Where a pass is cheap, the set's own matrix is the cost, and pays only by many steps.
+            may_grow = last_steps >= size or not (keeps_rows or source.kernel.kind == LINEAR)
+            grown = min(_next_size(job, rows[:n_rows], size, slow_rounds * may_grow), largest)
             size, slow_rounds = grown, 0 if grown > size else slow_rounds
         gap = min(gap, LARGEST_RESIDUAL)
         needs_copy = run.crawls or stored.itemsize == 8 or n > len(stored)
         if can_store and (is_whole or 2 * n <= 3 * size) and (n <= largest or not needs_copy):
-            _whole_round(worker, run, source, matrix, state, factor, max(goal, _WHOLE_GOAL * gap))
+            _whole_round(worker, run, source, matrix, job, factor, max(goal, _WHOLE_GOAL * gap))
         else:
             may_shrink = run.shrinking and not keeps_rows
             count, shrinks, share = _choose(worker, survey, gap, size, may_shrink, rows, n_rows)
             goal, n_rows = max(goal, share * gap), 0 if shrinks else count
-            _round(worker, run, source, matrix, state, rows[:count], goal, shrinks)
-        if run.steps == steps:
+            _round(worker, run, source, matrix, job, rows[:count], goal, shrinks)
+        last_steps = run.steps - steps
+        if not last_steps:
             return

@@ -24,7 +24,7 @@ from thesis_svm.solvers.working_set.precision import (
     trusts_single,
 )
 from thesis_svm.solvers.working_set.selection import new_survey, take_survey
-from thesis_svm.solvers.working_set.state import Run, State, steps_left
+from thesis_svm.solvers.working_set.state import Run, steps_left
 from thesis_svm.solvers.working_set.storage import (
     largest_set,
     open_matrix,
@@ -45,20 +45,14 @@ def solve_job(
     batch: Batch,
     number: int,
 ) -> None:
-    """Solve a job for each cost. The table's variable v is the sample ``v % len(samples)``."""
-    job = new_job(worker, batch, number)
-    n_distinct = min(len(job.variables), len(samples))
-    own_sensitivity = take(worker, len(job.beta), np.float64)
-    state = State(job.problem, job.beta, job.residual, job.variables, own_sensitivity)
-    for k, variable in enumerate(job.variables):  # the samples take the variables' place
-        row = variable - len(samples) * (variable >= len(samples))
-        state.samples[k], state.sensitivity[k] = samples[row], sensitivity[row]
-    own = state.samples[:n_distinct]
+    """Solve a job for each cost."""
+    job = new_job(worker, batch, number, samples, sensitivity)
+    own = job.samples[: len(samples)]  # a sample may have two variables
     run.position, run.steps, run.error, run.crawls, run.has_stalled = 0, 0, 0.0, False, False
     if run.is_single:
-        _in_single(worker, run, source, state, own, blocks, batch, number)
+        _in_single(worker, run, source, job, own, blocks, batch, number)
     if run.position < len(batch.costs):
-        _in_double(worker, run, source, state, own, batch, number)
+        _in_double(worker, run, source, job, own, batch, number)
 
 
 @separate
@@ -66,7 +60,7 @@ def _in_single(
     worker: Worker,
     run: Run,
     source: Source,
-    state: State,
+    job: Job,
     samples: np.ndarray,
     blocks: OwnBlocks,
     batch: Batch,
@@ -76,24 +70,24 @@ def _in_single(
     n, ends = len(samples), batch.segments[number]
     split = ends[0, STOP] - ends[0, START]
     is_shared = max(split, n - split) <= blocks.values.shape[1]
-    computed, unexplained = 0.25 if is_shared else 0.5, state.beta
+    computed, unexplained = 0.25 if is_shared else 0.5, job.beta
     if len(batch.earlier):
         unexplained = take(worker, n, np.float64)
-        resume(batch, number, Job(state.problem, state.beta, state.residual, samples), unexplained)
-    is_whole = wants_whole(worker, source, state, n, len(batch.costs), computed)
+        resume(batch, number, job, unexplained)
+    is_whole = wants_whole(worker, source, job, n, len(batch.costs), computed)
     matrix = open_matrix(worker, run, source, samples, is_whole, SINGLE)
     if is_shared and matrix.mode[0] == TO_BE_WHOLE:
         firsts = ends[0, START], ends[1, START]
         write_pair(worker, source, blocks, firsts, samples, split, matrix.stored)
         matrix.mode[0] = WHOLE
     if count_nonzero(unexplained):
-        update_residuals(worker, source, matrix, state, unexplained)
+        update_residuals(worker, source, matrix, job, unexplained)
     while run.position < len(batch.costs):
-        descend(worker, run, source, matrix, state, new_factor(worker, 0), 0.0)
-        is_trusted = trusts_single(worker, run, source, state)
+        descend(worker, run, source, matrix, job, new_factor(worker, 0), 0.0)
+        is_trusted = trusts_single(worker, run, source, job)
         if not is_trusted and steps_left(run) > 0:
             return
-        _advance(run, state, batch, number, is_trusted)
+        _advance(run, job, batch, number, is_trusted)
         if run.crawls:  # along a path, float64 can keep Newton's factor
             return
 
@@ -103,55 +97,53 @@ def _in_double(
     worker: Worker,
     run: Run,
     source: Source,
-    state: State,
+    job: Job,
     samples: np.ndarray,
     batch: Batch,
     number: int,
 ) -> None:
     """Follow the remaining costs, recomputing the residuals from float32 that come to matter."""
-    n, is_path = len(state.beta), len(batch.costs) > 1
+    n, is_path = len(job.beta), len(batch.costs) > 1
     matrix = open_matrix(worker, run, source, samples, False, DOUBLE)
-    survey = new_survey(worker, state.problem)
+    survey = new_survey(worker, job.problem)
     factor = new_factor(worker, n if is_path and n <= largest_set(run, 0.0) else 0)
     is_exact = take(worker, n, np.bool_)
     is_exact[:] = is_path or not run.is_single
     if is_exact[0]:
         for i in range(n):
-            state.residual[i] = state.problem.target[i]
-        update_residuals(worker, source, matrix, state, state.beta)
-    margin = doubt(run, survey, take_survey(survey, state.problem, state.beta, state.residual))
+            job.residual[i] = job.problem.target[i]
+        update_residuals(worker, source, matrix, job, job.beta)
+    margin = doubt(run, survey, take_survey(survey, job.problem, job.beta, job.residual))
     run.error = 0.0
-    recheck(worker, source, state, survey, margin, is_exact)
+    recheck(worker, source, job, survey, margin, is_exact)
     while run.position < len(batch.costs):
         for _ in range(_TRIES):
-            descend(worker, run, source, matrix, state, factor, 0.0)
-            if run.typical_sensitivity == 1 or not had_drifted(worker, run, source, state):
+            descend(worker, run, source, matrix, job, factor, 0.0)
+            if run.typical_sensitivity == 1 or not had_drifted(worker, run, source, job):
                 break
-        if is_path or not recheck(worker, source, state, survey, margin, is_exact):
-            _advance(run, state, batch, number, has_converged(worker, run, state, survey))
+        if is_path or not recheck(worker, source, job, survey, margin, is_exact):
+            _advance(run, job, batch, number, has_converged(worker, run, job, survey))
 
 
 @separate
-def _advance(run: Run, state: State, batch: Batch, number: int, converged: bool) -> None:
+def _advance(run: Run, job: Job, batch: Batch, number: int, converged: bool) -> None:
     """Record the solution, and carry it to the next cost."""
-    keep_solution(
-        batch, number, run.position, Job(state.problem, state.beta, state.residual, state.samples)
-    )
+    keep_solution(batch, number, run.position, job)
     outcome = batch.outcomes[run.position, number]
     outcome.steps, outcome.converged = run.steps, converged
     outcome.error = run.error * run.typical_sensitivity
     run.position, run.steps, run.has_stalled = run.position + 1, 0, False
     if run.position < len(batch.costs):
-        _widen(state, batch.costs[run.position] / batch.costs[run.position - 1])
+        _widen(job, batch.costs[run.position] / batch.costs[run.position - 1])
 
 
 @separate
-def _widen(state: State, ratio: float) -> None:
+def _widen(job: Job, ratio: float) -> None:
     """Multiply the bounds by ``ratio`` and, if any was reached, the solution too.
 
     That keeps its free variables free, so Newton's factor stays valid along a whole path.
     """
-    problem, beta, is_bounded = state.problem, state.beta, False
+    problem, beta, is_bounded = job.problem, job.beta, False
     for i in range(len(beta)):
         is_bounded |= (beta[i] != 0) & (
             (beta[i] == problem.upper[i]) | (beta[i] == problem.lower[i])
@@ -161,4 +153,4 @@ def _widen(state: State, ratio: float) -> None:
     if is_bounded:
         stretch(beta, problem.lower, problem.upper, ratio)
         for i, target in enumerate(problem.target):
-            state.residual[i] = target - ratio * (target - state.residual[i])
+            job.residual[i] = target - ratio * (target - job.residual[i])

@@ -138,6 +138,14 @@ def _choose(survey: Survey, group: int, i: int, marks: np.ndarray) -> None:
     survey.pushes[group, 0, k] = survey.pushes[group, 1, k] = -np.inf
 
 
+@inner
+def _choose_evenly(
+    survey: Survey, group: int, among: np.ndarray, count: int, marks: np.ndarray
+) -> None:
+    for k in range(count):
+        _choose(survey, group, among[int((k + 0.5) * (len(among) / count))], marks)
+
+
 @separate
 def _choose_worst(
     survey: Survey, group: int, side: int, quota: int, marks: np.ndarray, found: np.ndarray
@@ -173,28 +181,28 @@ def _choose_worst(
 def working_set(worker: Worker, survey: Survey, size: int, rows: np.ndarray, n_before: int) -> int:
     """Write at most ``size`` variables to solve for into ``rows``, ascending; return how many.
 
-    Up to half are free variables from the set that ``rows`` held, which spares the solver from
-    undoing its own work. The rest are the worst violators on each side or, while many of them lie
-    at a bound, an even sample. The worst lie close together, and a machine that fits them alone is
-    wrong elsewhere. The survey is used up.
+    Up to half are an even sample of the free variables that ``rows`` held, which spares the solver
+    from undoing its own work. The rest are the worst violators on each side or, while many of them
+    lie at a bound, an even sample again. The worst lie close together, and a machine that fits
+    them alone is wrong elsewhere. The survey is used up.
     """
     n, n_groups = survey.ends[2], len(survey.tops)
     marks, found = take(worker, n, np.bool_), take(worker, n, np.int64)
     marks[:] = False
     for group, tops in enumerate(survey.tops):
         first, last, pushes = survey.ends[group], survey.ends[group + 1], survey.pushes[group]
-        room = size // n_groups
+        count = 0
         for i in rows[:n_before]:
-            is_free = first <= i < last and pushes[0, i - first] == -pushes[1, i - first]
-            if is_free and 2 * room > size // n_groups:
-                _choose(survey, group, i, marks)
-                room -= 1
+            found[count] = i
+            count += first <= i < last and pushes[0, i - first] == -pushes[1, i - first]
+        kept = min(count, size // n_groups // 2)
+        room = size // n_groups - kept
+        _choose_evenly(survey, group, found[:count], kept, marks)
         for side in range(2 if tops[0] + tops[1] > -np.inf else 0):
             quota, centre = room // 2, survey.centres[group]
             count = _on_one_side(survey, group, side, -centre if side else centre, found)
             if count > 2 * (quota + survey.n_free[group]):
-                for k in range(quota - 1):
-                    _choose(survey, group, found[int((k + 0.5) * (count / (quota - 1)))], marks)
+                _choose_evenly(survey, group, found[:count], quota - 1, marks)
                 quota = 1
             _choose_worst(survey, group, side, quota, marks, found)
     count = 0

@@ -1,12 +1,13 @@
 """What the fast solver keeps while it works on a job."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from thesis_svm.runtime.compiling import inner
 from thesis_svm.runtime.crew import Worker
 from thesis_svm.runtime.stack import pick
+from thesis_svm.solvers.jobs import Job
 from thesis_svm.solvers.problem import DualProblem
 
 # A record of numbers that hold for a whole job.
@@ -31,30 +32,20 @@ RUN = np.dtype(
 Run = Any
 
 
-class State(NamedTuple):
-    """A problem, and the point that the solver has reached, which changes in place."""
-
-    problem: DualProblem
-    beta: np.ndarray
-    residual: np.ndarray
-    samples: np.ndarray  # that the variables stand for
-    sensitivity: np.ndarray
-
-
 @inner
-def part_of(worker: Worker, state: State, rows: np.ndarray) -> State:
+def part_of(worker: Worker, job: Job, rows: np.ndarray) -> Job:
     """A copy with only the variables ``rows``, ascending; the others are held fixed."""
-    whole, split = state.problem, 0
+    whole, split = job.problem, 0
     for row in rows:
         split += row < whole.split
     target = pick(worker, whole.target, rows)
     lower, upper = pick(worker, whole.lower, rows), pick(worker, whole.upper, rows)
-    return State(
+    return Job(
         DualProblem(target, lower, upper, whole.epsilon, split, whole.ridge),
-        pick(worker, state.beta, rows),
-        pick(worker, state.residual, rows),
-        pick(worker, state.samples, rows),
-        pick(worker, state.sensitivity, rows),
+        pick(worker, job.beta, rows),
+        pick(worker, job.residual, rows),
+        pick(worker, job.samples, rows),
+        pick(worker, job.sensitivity, rows),
     )
 
 

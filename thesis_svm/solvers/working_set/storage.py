@@ -18,8 +18,9 @@ from thesis_svm.runtime.crew import Worker
 from thesis_svm.runtime.linking import separate
 from thesis_svm.runtime.stack import count_nonzero, take
 from thesis_svm.runtime.vector import padded
+from thesis_svm.solvers.jobs import Job
 from thesis_svm.solvers.working_set.newton import LARGEST_FACTOR
-from thesis_svm.solvers.working_set.state import Run, State, part_of
+from thesis_svm.solvers.working_set.state import Run, part_of
 from thesis_svm.solvers.working_set.vector_smo import smo_steps
 
 _ALWAYS_WHOLE = 128  # variables
@@ -45,12 +46,12 @@ def pays_whole(source: Source, n: int, n_rows: float, computed: float) -> bool:
 
 
 @separate
-def _support_share(worker: Worker, source: Source, state: State) -> float:
+def _support_share(worker: Worker, source: Source, job: Job) -> float:
     """A guess at the share of support vectors, which is far smaller than in a small sample."""
     rows = take(worker, _PROBE, np.int64)
     for k in range(_PROBE):
-        rows[k] = k * len(state.beta) // _PROBE
-    part, block = part_of(worker, state, rows), take(worker, (_PROBE, _PROBE), np.float32)
+        rows[k] = k * len(job.beta) // _PROBE
+    part, block = part_of(worker, job, rows), take(worker, (_PROBE, _PROBE), np.float32)
     write_square(worker, source, new_panels(worker, source.points, part.samples, np.float32), block)
     smo_steps(worker, block, part.problem, part.beta, part.residual, 0.1, np.int64(_PROBE))
     share = count_nonzero(part.beta) / _PROBE
@@ -59,14 +60,14 @@ def _support_share(worker: Worker, source: Source, state: State) -> float:
 
 @separate
 def wants_whole(
-    worker: Worker, source: Source, state: State, n: int, n_costs: int, computed: float
+    worker: Worker, source: Source, job: Job, n: int, n_costs: int, computed: float
 ) -> bool:
     """Whether a job on n samples is likely to need so many rows that `pays_whole`."""
     most = float(n * n_costs)
-    n_rows = min(most, 2.5 * count_nonzero(state.beta))  # a start has only part of the support
+    n_rows = min(most, 2.5 * count_nonzero(job.beta))  # a start has only part of the support
     if not (n_rows or pays_whole(source, n, n_rows, computed)):
         n_rows = most if pays_whole(source, n, most, computed) else 0.0
-        n_rows *= _support_share(worker, source, state) if n_rows else 0.0
+        n_rows *= _support_share(worker, source, job) if n_rows else 0.0
     return pays_whole(source, n, n_rows, computed)
 
 
