@@ -12,7 +12,9 @@ from thesis_svm.estimators.export import Exportable
 from thesis_svm.estimators.fitting import fits_in_one_step, on_one_model
 from thesis_svm.kernels import ComputedGram
 from thesis_svm.kernels.given import callable_diagonal, count_rows
-from thesis_svm.solvers.enclosure import boundary, enclosing_job, without_ridge
+from thesis_svm.solvers.enclosure import Glimpse, boundary, enclosing_job, without_ridge
+from thesis_svm.solvers.merging import Merger
+from thesis_svm.solvers.problem import DualProblem
 
 
 class _OneClass(OutlierMixin, BaseSVM):
@@ -68,9 +70,21 @@ class _OneClass(OutlierMixin, BaseSVM):
 
     def _enclose(self, training: Training, target: np.ndarray) -> tuple[np.ndarray, float]:
         """Multipliers that sum to nu times the weight, and the residual on the boundary."""
-        gram, _, weights, settings, guess = training
+        gram, y, weights, settings, guess = training
         amount, guess = self.nu * weights.sum(), None if guess is None else guess[0]
-        batch, tol, steps = enclosing_job(gram, target, weights, amount, settings.tol, guess)
+        glimpse = Glimpse.of(gram)
+        if glimpse.has_copies and self.solver == "auto" and isinstance(gram, ComputedGram):
+            # The ridge would make every copy of a support vector one too.
+            problem = DualProblem(target, 0 * weights, weights, 0.0, len(weights), 1.0)
+            merger = Merger(gram, problem, 0.0, settings.monitor)
+            if len(firsts := merger.leaders) < len(gram):
+                start = None if guess is None else merger.summed(guess)[np.newaxis]
+                merged = Training(gram.subset(firsts), y, merger.problem.upper, settings, start)
+                beta, level = self._enclose(merged, target[firsts])
+                return merger.spread(beta[0])[np.newaxis], level
+        batch, tol, steps = enclosing_job(
+            gram, glimpse, target, weights, amount, settings.tol, guess
+        )
         steps = min(steps, settings.step_limit)
         self._solve(gram, batch, settings._replace(tol=tol, max_iter=steps))
         if self.fit_status_ and (steps := int(self.n_iter_[0])) < settings.step_limit:

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from copy import copy
 from typing import Any, Self
 
 import numpy as np
@@ -74,9 +73,9 @@ class Gram(ABC):
 
     def subset(self, rows: np.ndarray) -> Self:
         """The kernel matrix of some of the rows."""
-        part = copy(self)
+        part = object.__new__(type(self))
+        vars(part).update(vars(self), _packed={})
         part.members, part.sensitivity = self.members[rows], self.sensitivity[rows]
-        part._packed = {}
         return part
 
     def _panels(self, dtype: np.dtype) -> Panels:

@@ -114,10 +114,11 @@ class Layout:
         if not self.is_sparse:
             return Points.of_dense(X.toarray() if sparse.issparse(X) else X, self._centre)
         X = X if sparse.issparse(X) else sparse.csr_array(X)
-        dense, ends = np.zeros((X.shape[0], self._n_common)), np.zeros(X.shape[0] + 1, np.int64)
+        cells, ends = np.zeros(X.shape[0] * self._n_common + 1), np.zeros(X.shape[0] + 1, np.int64)
         terms, values = np.empty(X.nnz, np.uint32), np.empty(X.nnz)
         given = X.indptr.astype(np.int64), self._columns(X), read_only(X.data)
-        _divide(given, self._places, dense, ends, terms, values)
+        _divide(given, self._places, cells, ends, terms, values)
+        dense = cells[:-1].reshape(X.shape[0], self._n_common)
         rare = terms[: ends[-1]], values[: ends[-1]]
         return Points(read_only(dense), self._centre, ends, *rare, self._n_terms)
 
@@ -143,22 +144,19 @@ def _place_features(columns: np.ndarray, threshold: float, places: np.ndarray) -
 def _divide(
     given: tuple[np.ndarray, np.ndarray, np.ndarray],
     places: np.ndarray,
-    dense: np.ndarray,
+    cells: np.ndarray,
     ends: np.ndarray,
     terms: np.ndarray,
     values: np.ndarray,
 ) -> None:
     row_ends, columns, data = given
-    count = 0
-    for row in range(len(dense)):
+    count, width, spare = 0, (len(cells) - 1) // (len(ends) - 1), len(cells) - 1
+    for row in range(len(ends) - 1):
         for entry in range(np.uint64(row_ends[row]), np.uint64(row_ends[row + 1])):
-            place = places[columns[entry]]
-            if place < 0:
-                dense[row, -place - 1] = data[entry]
-            else:
-                terms[count] = place
-                values[count] = data[entry]
-                count += 1
+            place = places[columns[entry]]  # write both ways: a branch would be unpredictable
+            cells[np.uint64(row * width - place - 1 if place < 0 else spare)] = data[entry]
+            terms[np.uint64(count)], values[np.uint64(count)] = place, data[entry]
+            count += place >= 0
         ends[row + 1] = count
 
 

@@ -5,31 +5,55 @@ would be left to rounding. A ridge that uses up most of ``tol`` orders them: the
 multiplier, the further out it lies. The boundary then goes where a share nu is beyond it.
 """
 
+import math
+from typing import NamedTuple
+
 import numpy as np
 
 from thesis_svm.kernels import Gram
 from thesis_svm.kernels.formulas import DOUBLE, DOUBLE_EPSILON
 from thesis_svm.kernels.points import typical
+from thesis_svm.runtime.linking import separate
 from thesis_svm.solvers.jobs import Batch
 from thesis_svm.solvers.problem import DualProblem
 from thesis_svm.solvers.rounding import error_bound
 from thesis_svm.solvers.starts import fill
 
-_RIDGE_SHARE = 0.85  # of tol; the rest is the gap that is solved to
-_PROBES = 31
-_START_SHARE = 1 / 16  # of the work of a start, spent on choosing it
+_RIDGE_SHARE = 0.8  # of tol; the rest is the gap that is solved to
+_SAMPLE = 31
+_START_SHARE, _FEWEST_PROBES = 1 / 16, 32  # of the work of a start, spent on choosing it
 
 
-def _spread(block: np.ndarray) -> float:
-    """The typical squared distance between different rows in feature space, or 1 if none is."""
-    own = block.diagonal()
-    squares = np.abs(own + own[:, np.newaxis] - 2 * block)
-    squares = squares[squares > 1e-14 * np.abs(own)]
-    return float(np.sort(squares)[len(squares) // 2]) if len(squares) else 1.0
+class Glimpse(NamedTuple):
+    """What the kernel matrix of a small, even sample shows."""
+
+    spread: float  # the typical squared distance between different rows in feature space
+    has_copies: bool
+    surrounds_origin: bool
+
+    @classmethod
+    def of(cls, gram: Gram) -> "Glimpse":
+        """Look at a sample of ``gram``."""
+        return cls(*_look(gram.square(np.arange(0, len(gram), len(gram) // _SAMPLE + 1), DOUBLE)))
+
+
+@separate
+def _look(block: np.ndarray) -> tuple[float, bool, bool]:
+    logs, apart, copies, opposed = 0.0, 0, 0, 0
+    for i in range(len(block)):
+        for j in range(i):
+            square = abs(block[i, i] + block[j, j] - 2 * block[i, j])
+            opposed += block[i, j] < 0
+            if square > 1e-14 * abs(block[i, i]):
+                logs, apart = logs + math.log(min(square, 2.0)), apart + 1
+            else:
+                copies += 1
+    return math.exp(logs / max(apart, 1)), copies > 0, 4 * opposed > apart + copies
 
 
 def enclosing_job(
     gram: Gram,
+    glimpse: Glimpse,
     target: np.ndarray,
     weights: np.ndarray,
     amount: float,
@@ -41,16 +65,16 @@ def enclosing_job(
     Where the rows surround the origin, all of them can lie on the boundary. Their order then
     means nothing and takes very long to find, so after those steps the job goes `without_ridge`.
     """
-    n, sample = len(weights), np.arange(0, len(gram), len(gram) // _PROBES + 1)
-    block, n_outside = gram.square(sample, DOUBLE)[:, : len(sample)], n * amount / weights.sum()
-    surrounds = np.count_nonzero(block < 0) > block.size / 4
-    steps = 1000 + int(2 * n_outside) if surrounds else 2**62
+    n, n_outside = len(weights), len(weights) * amount / weights.sum()
+    steps = 1000 + int(2 * n_outside) if glimpse.surrounds_origin else 2**62
     # With a tiny nu or a nearly constant kernel, tol alone would accept any start.
-    tol *= min(1.0, amount) * min(1.0, _spread(block))
+    tol *= min(1.0, amount) * min(1.0, glimpse.spread)
     ridge = _RIDGE_SHARE * tol / min(1.0, amount / weights.min())
     problem = DualProblem(target, np.zeros(n), weights, 0.0, n, ridge)
     n_probes = int(_START_SHARE * n_outside)
-    if guess is None and n_probes >= 8:  # begin with the rows that are least like a sample
+    if (
+        guess is None and n_probes >= _FEWEST_PROBES
+    ):  # begin with the rows that are least like a sample
         probes = np.arange(n_probes) * n // n_probes
         pull = gram.product(probes, np.full(n_probes, amount / n_probes), gram.precision)
         order, guess = np.argsort(pull - target), np.zeros(n)
@@ -80,6 +104,8 @@ def boundary(gram: Gram, batch: Batch, amount: float) -> float:
     (near,), (support,) = (np.abs(residual - level) <= band).nonzero(), beta.nonzero()
     if not len(near):
         return level
+    if len(near) == 1 and band < problem.ridge / 10:
+        return level + 1.5 * band
     sums = gram.product_at(near, support, beta[support])
     beyond = weights[residual - level > band].sum()
     level = _quantile(problem.target[near] - sums, weights[near], amount - beyond)
