@@ -98,3 +98,17 @@ def test_rows_round_the_origin_take_few_steps(kernel):
     X = np.random.default_rng(0).normal(size=(3000, 5))
     model = OneClassSVM(nu=0.1, kernel=kernel).fit(X)
     assert model.n_iter_ < len(X) and kkt_gap(model, X, X[:, 0]) <= 1e-3
+
+
+@both
+@pytest.mark.parametrize("nu", [0.05, 0.3])
+def test_copies_are_weights_and_add_no_support_vectors(estimator, nu):
+    X = np.random.default_rng(0).binomial(3, 0.4, size=(4000, 3)).astype(float)
+    distinct, counts = np.unique(X, axis=0, return_counts=True)
+    model = estimator(nu=nu).fit(X)
+    weighted = estimator(nu=nu).fit(distinct, sample_weight=counts)
+    assert len(model.support_) <= nu * len(X) + len(distinct)
+    assert kkt_gap(model, X, X[:, 0]) <= 1e-3
+    assert nu / 2 < (model.predict(X) < 0).mean() <= nu
+    expected = weighted.decision_function(distinct)
+    np.testing.assert_allclose(model.decision_function(distinct), expected, atol=2e-3)

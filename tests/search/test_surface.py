@@ -59,3 +59,16 @@ def test_bad_input_is_named():
         cv_surface(SVC(), X, y, C=[1, -1], gamma=GAMMA)
     with pytest.raises(ValueError, match="NaN"):
         cv_surface(SVR(), X, y + np.nan, C=C, gamma=GAMMA)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("estimator", [SVC, SVR])
+@pytest.mark.parametrize("kernel", ["linear", "poly", "rbf"])
+@pytest.mark.parametrize("fill", [999_999_999, 1e20])
+def test_fill_values_give_the_losses_of_separate_fits(estimator, kernel, fill):
+    X, y = sample(200)
+    X[[5, 100], 1] = fill
+    model = estimator(kernel=kernel, degree=2, tol=1e-4)
+    surface = cv_surface(model, X, y, C=[0.5, 2], gamma=[0.2], cv=KFold(3))
+    expected = separate_fits(model, X, y, [0.5, 2], [0.2], cv=KFold(3))
+    np.testing.assert_allclose(surface, expected, rtol=1e-2)

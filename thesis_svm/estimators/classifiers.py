@@ -21,7 +21,7 @@ class SVC(OneVsOneSVM):
     Parameters
     ----------
     C : float, default=1.0
-        The price of a unit of slack. Larger values regularise less.
+        The penalty on margin violations. Larger values regularise less.
     <classifier parameters>
     <parameters>
 

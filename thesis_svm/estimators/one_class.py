@@ -10,11 +10,11 @@ from thesis_svm.estimators.base import SHARE_NU, BaseSVM, Training
 from thesis_svm.estimators.documentation import with_common_sections
 from thesis_svm.estimators.export import Exportable
 from thesis_svm.estimators.fitting import fits_in_one_step, on_one_model
-from thesis_svm.kernels import ComputedGram
+from thesis_svm.kernels import ComputedGram, Gram
 from thesis_svm.kernels.given import callable_diagonal, count_rows
+from thesis_svm.solvers import DualProblem, Settings, Solution
 from thesis_svm.solvers.enclosure import Glimpse, boundary, enclosing_job, without_ridge
 from thesis_svm.solvers.merging import Merger
-from thesis_svm.solvers.problem import DualProblem
 
 
 class _OneClass(OutlierMixin, BaseSVM):
@@ -70,21 +70,30 @@ class _OneClass(OutlierMixin, BaseSVM):
 
     def _enclose(self, training: Training, target: np.ndarray) -> tuple[np.ndarray, float]:
         """Multipliers that sum to nu times the weight, and the residual on the boundary."""
-        gram, y, weights, settings, guess = training
+        gram, _, weights, settings, guess = training
         amount, guess = self.nu * weights.sum(), None if guess is None else guess[0]
+        problem = DualProblem(target, np.zeros(len(gram)), weights, 0.0, len(gram), ridge=1.0)
         glimpse = Glimpse.of(gram)
         if glimpse.has_copies and self.solver == "auto" and isinstance(gram, ComputedGram):
-            # The ridge would make every copy of a support vector one too.
-            problem = DualProblem(target, 0 * weights, weights, 0.0, len(weights), 1.0)
-            merger = Merger(gram, problem, 0.0, settings.monitor)
-            if len(firsts := merger.leaders) < len(gram):
-                start = None if guess is None else merger.summed(guess)[np.newaxis]
-                merged = Training(gram.subset(firsts), y, merger.problem.upper, settings, start)
-                beta, level = self._enclose(merged, target[firsts])
-                return merger.spread(beta[0])[np.newaxis], level
-        batch, tol, steps = enclosing_job(
-            gram, glimpse, target, weights, amount, settings.tol, guess
-        )
+            merger = Merger(gram, problem, 0.0, settings.monitor)  # or all would share the support
+            guess = None if guess is None else merger.summed(guess)
+            merged = gram.subset(merger.leaders), glimpse, merger.problem
+            solution = merger.restore(self._solve_in_order(*merged, amount, settings, guess))
+        else:
+            solution = self._solve_in_order(gram, glimpse, problem, amount, settings, guess)
+        return solution.beta[np.newaxis], boundary(gram, problem, solution, amount)
+
+    def _solve_in_order(
+        self,
+        gram: Gram,
+        glimpse: Glimpse,
+        problem: DualProblem,
+        amount: float,
+        settings: Settings,
+        guess: np.ndarray | None,
+    ) -> Solution:
+        """Solve with the ridge that orders the rows on the boundary, unless that takes too long."""
+        batch, tol, steps = enclosing_job(gram, glimpse, problem, amount, settings.tol, guess)
         steps = min(steps, settings.step_limit)
         self._solve(gram, batch, settings._replace(tol=tol, max_iter=steps))
         if self.fit_status_ and (steps := int(self.n_iter_[0])) < settings.step_limit:
@@ -92,7 +101,9 @@ class _OneClass(OutlierMixin, BaseSVM):
             rest = settings._replace(tol=tol, max_iter=settings.step_limit - steps)
             self._solve(gram, batch, rest)
             self.n_iter_ = self.n_iter_ + steps
-        return batch.beta[0], boundary(gram, batch, amount)
+        solution = batch.solution()
+        solution.residual[:] += batch.table.ridge * solution.beta / problem.upper
+        return solution
 
 
 @with_common_sections

@@ -65,7 +65,7 @@ class SVR(_Regressor):
     Parameters
     ----------
     C : float, default=1.0
-        The price of a unit of error beyond the tube.
+        The penalty on errors beyond the tube.
     epsilon : float, default=0.1
         The tube's half-width, in the units of y.
     <parameters>
@@ -133,7 +133,7 @@ class NuSVR(_Regressor):
         At most this share of the rows lie outside the tube, and at least this share are
         support vectors.
     C : float, default=1.0
-        The price of a unit of error beyond the tube.
+        The penalty on errors beyond the tube.
     <parameters>
 
     Attributes

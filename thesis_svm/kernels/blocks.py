@@ -4,13 +4,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from thesis_svm.kernels.formulas import FAR, RBF, Kernel, formula, point_scale
-from thesis_svm.kernels.packing import START, STOP, TILE, Panels, Tiles, four_rows, list_number
+from thesis_svm.kernels.formulas import FAR, LINEAR, RBF, Kernel, formula, point_scale
+from thesis_svm.kernels.packing import (
+    START,
+    STOP,
+    TILE,
+    Panels,
+    Tiles,
+    four_rows,
+    list_number,
+    some_tiles,
+)
 from thesis_svm.kernels.points import Points, entries, squared_distance
 from thesis_svm.runtime.compiling import anywhere, inner
-from thesis_svm.runtime.linking import in_pieces, separate
+from thesis_svm.runtime.linking import in_pieces, run_piece, separate
 from thesis_svm.runtime.vector import LANES, fma, is_double, load, padded, repeat, store
 
+BAND = 4 * TILE
 _STRIP_BYTES = 230_000  # panels that stay in the second-level cache while the tiles pass by
 _STRIP_COLUMNS = 1024  # a tile's kernel values that stay in the first-level cache
 _TILES_IN_A_SUM = 8  # before it moves to float64
@@ -118,7 +128,7 @@ def write_dense(
 
 
 @in_pieces
-def complete_rows(
+def write_bands(
     kernel: Kernel,
     points: Points,
     tiles: Tiles,
@@ -128,12 +138,31 @@ def complete_rows(
     first: int,
     last: int,
 ) -> None:
+    """Write whole rows of any kernel, for the bands ``first`` to ``last`` of ``BAND`` rows."""
+    for top in range(first * BAND, last * BAND, 2 * BAND):
+        bottom = min(top + 2 * BAND, last * BAND)
+        some = some_tiles(tiles, top, bottom)
+        part = Destination(to.out, to.slots[top:bottom], 0, to.diagonal + top)
+        task = write_dense(Kernel(LINEAR, 1.0, 0.0, 1), some, panels.dense, panels.halves, part)
+        run_piece(task, 0, len(panels.dense))
+        _complete_rows(kernel, points, some, column_points, panels, part)
+
+
+@inner
+def _complete_rows(
+    kernel: Kernel,
+    points: Points,
+    tiles: Tiles,
+    column_points: Points,
+    panels: Panels,
+    to: Destination,
+) -> None:
     """Turn whole rows of products over common features into kernel values.
 
     Rare features are added from their lists, so only columns that share a term are touched.
     """
     lists, scale = panels.lists, point_scale(kernel)
-    for row in range(first, last):
+    for row in range(len(tiles.rows)):
         out, half = to.out[to.slots[row]], tiles.halves[row]
         stop = min(len(panels.halves), padded(to.diagonal + row + 1))
         for entry in entries(points, tiles.rows[row]):

@@ -10,18 +10,19 @@ from typing import NamedTuple
 import numpy as np
 
 from thesis_svm.kernels.blocks import (
+    BAND,
     Destination,
     add_fused,
     add_rows,
-    complete_rows,
     gather,
+    write_bands,
     write_dense,
 )
 from thesis_svm.kernels.formulas import CALLABLE, LINEAR, PRECOMPUTED, Kernel, point_scale
 from thesis_svm.kernels.packing import TILE, Panels, new_panels, pack_panels, pack_tiles
 from thesis_svm.kernels.points import Points, entries
 from thesis_svm.kernels.transpose import mirror
-from thesis_svm.runtime.compiling import ANY_ORDER, anywhere, inner
+from thesis_svm.runtime.compiling import ANY_ORDER, inner
 from thesis_svm.runtime.crew import Worker, share
 from thesis_svm.runtime.linking import array_at, in_pieces, in_python, object_at, separate
 from thesis_svm.runtime.stack import count_up, take, zeros
@@ -30,7 +31,7 @@ from thesis_svm.runtime.vector import LANES, padded, store
 NO_DIAGONAL = 2**40
 LOOKUP_COST = 0.5  # nanoseconds for an entry that is picked from a stored matrix
 _MIRROR_COST = 0.3  # dearer entries are copied across the diagonal, not computed twice
-_BATCH_ROWS, _BATCH_BYTES = 512, 4e6
+_BATCH_ROWS, _BATCH_BYTES = 512, 8e6
 
 
 class Source(NamedTuple):
@@ -47,12 +48,6 @@ class Source(NamedTuple):
 def entry_time(source: Source, like: np.ndarray) -> float:
     """Rough nanoseconds for an entry in the precision of ``like``."""
     return source.cost * like.itemsize / 4
-
-
-@anywhere
-def dense_kernel(source: Source) -> Kernel:
-    """What `write_dense` should apply: the kernel, or nothing if rows have yet to be completed."""
-    return source.kernel if source.is_plain else Kernel(LINEAR, 1.0, 0.0, 1)
 
 
 @inner
@@ -96,18 +91,19 @@ def _write_batch(
     else:
         pack_panels(worker, points, point_scale(kernel), panels)
         tiles = pack_tiles(worker, points, point_scale(kernel), rows, to.out.dtype)
-        task = write_dense(dense_kernel(source), tiles, panels.dense, panels.halves, to)
-        share(worker, task, width // LANES, time)
-        if not source.is_plain:
-            share(worker, complete_rows(kernel, points, tiles, points, panels, to), len(rows), time)
+        if source.is_plain:
+            task = write_dense(kernel, tiles, panels.dense, panels.halves, to)
+            share(worker, task, width // LANES, time)
+        else:
+            task = write_bands(kernel, points, tiles, points, panels, to)
+            share(worker, task, -(-len(rows) // BAND), time)
 
 
 @inner
 def _batch_size(out: np.ndarray) -> int:
-    """Rows whose values stay in the processor's cache until they are used."""
-    return max(
-        8 * TILE, min(_BATCH_ROWS, int(_BATCH_BYTES / (out.itemsize * len(out))) // TILE * TILE)
-    )
+    """How many rows of this length to write at a time."""
+    bands = int(_BATCH_BYTES / (out.itemsize * len(out) * BAND))
+    return min(BAND * max(2, bands), _BATCH_ROWS)
 
 
 @separate

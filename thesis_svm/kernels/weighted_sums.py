@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from thesis_svm.kernels.blocks import Destination, complete_rows, strip_width, write_dense
+from thesis_svm.kernels.blocks import BAND, Destination, strip_width, write_bands, write_dense
 from thesis_svm.kernels.formulas import point_scale
 from thesis_svm.kernels.packing import TILE, Panels, pack_tiles, some_tiles
 from thesis_svm.kernels.points import Points
-from thesis_svm.kernels.source import NO_DIAGONAL, Source, dense_kernel
+from thesis_svm.kernels.source import NO_DIAGONAL, Source
 from thesis_svm.runtime.crew import Worker
 from thesis_svm.runtime.linking import run_piece, separate
 from thesis_svm.runtime.stack import count_up, take
@@ -71,7 +71,7 @@ def add_weighted_sums(
     """
     kernel, n_columns, dtype = source.kernel, len(panels.halves), panels.halves.dtype
     width = min(strip_width(panels.dense), n_columns) if source.is_plain else n_columns
-    height = TILE if source.is_plain else 8 * TILE
+    height = TILE if source.is_plain else 2 * BAND
     values, slots = take(worker, (height, width + LANES), dtype), count_up(worker, height)
     tiles = pack_tiles(worker, points, point_scale(kernel), count_up(worker, len(out)), dtype)
     for start in range(0, n_columns, width):
@@ -79,11 +79,12 @@ def add_weighted_sums(
         for top in range(0, len(out), height):
             some, rows = some_tiles(tiles, top, top + height), out[top : top + height]
             to = Destination(values, slots, start, NO_DIAGONAL)
-            task = write_dense(dense_kernel(source), some, panels.dense, panels.halves, to)
-            run_piece(task[0], task[1], start // LANES, stop // LANES)
-            if not source.is_plain:
-                task = complete_rows(kernel, points, some, source.points, panels, to)
-                run_piece(task[0], task[1], 0, len(rows))
+            if source.is_plain:
+                task = write_dense(kernel, some, panels.dense, panels.halves, to)
+                run_piece(task, start // LANES, stop // LANES)
+            else:
+                task = write_bands(kernel, points, some, source.points, panels, to)
+                run_piece(task, 0, -(-len(rows) // BAND))
             if weights.is_transposed:
                 _add_across(worker, values, weights, start, stop, rows)
             else:

@@ -166,7 +166,7 @@ _read = _atomic(lambda builder, at, _: builder.load_atomic(at, "acquire", 8))
 def _do_piece(board: np.ndarray, piece: int) -> None:
     first = board[_FIRST] + board[_COUNT] * piece // board[_PIECES]
     last = board[_FIRST] + board[_COUNT] * (piece + 1) // board[_PIECES]
-    run_piece(board[_CODE], board[_OPERANDS], first, last)
+    run_piece((board[_CODE], board[_OPERANDS]), first, last)
     add_atomically(board, _UNFINISHED, -1)
 
 
@@ -174,7 +174,7 @@ def _do_piece(board: np.ndarray, piece: int) -> None:
 def share(worker: Worker, task: tuple[int, int], count: int, nanoseconds: float) -> None:
     """Do a task of `in_pieces` over ``range(count)``, with whichever threads are free."""
     if nanoseconds < 2 * _SMALLEST_PIECE_NS:
-        run_piece(task[0], task[1], 0, count)
+        run_piece(task, 0, count)
         worker.credit -= nanoseconds
     else:
         _post(worker, task, count, nanoseconds)

@@ -184,10 +184,11 @@ def in_pieces(function: Callable[..., None], **options: Any) -> Any:
 
 
 @intrinsic
-def run_piece(typing: Any, code: Any, operands: Any, first: Any, last: Any) -> Any:
-    """Do the range ``first`` to ``last`` of the task ``(code, operands)``."""
+def run_piece(typing: Any, task: Any, first: Any, last: Any) -> Any:
+    """Do the range ``first`` to ``last`` of a task."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        builder.call(builder.inttoptr(values[0], _PIECE.as_pointer()), values[1:])
+        code, operands = cgutils.unpack_tuple(builder, values[0])
+        builder.call(builder.inttoptr(code, _PIECE.as_pointer()), [operands, *values[1:]])
 
-    return types.void(types.int64, types.int64, types.int64, types.int64), generate
+    return types.void(task, types.int64, types.int64), generate

@@ -61,5 +61,8 @@ class Monitor:
             with running:
                 pass
 
+    def __repr__(self) -> str:
+        return "Monitor()"
+
     def __reduce__(self) -> tuple:
         return Monitor, ()  # another process is stopped by whatever started it

@@ -15,7 +15,7 @@ from thesis_svm.kernels.formulas import DOUBLE, DOUBLE_EPSILON
 from thesis_svm.kernels.points import typical
 from thesis_svm.runtime.linking import separate
 from thesis_svm.solvers.jobs import Batch
-from thesis_svm.solvers.problem import DualProblem
+from thesis_svm.solvers.problem import DualProblem, Solution
 from thesis_svm.solvers.rounding import error_bound
 from thesis_svm.solvers.starts import fill
 
@@ -54,8 +54,7 @@ def _look(block: np.ndarray) -> tuple[float, bool, bool]:
 def enclosing_job(
     gram: Gram,
     glimpse: Glimpse,
-    target: np.ndarray,
-    weights: np.ndarray,
+    problem: DualProblem,
     amount: float,
     tol: float,
     guess: np.ndarray | None,
@@ -65,19 +64,19 @@ def enclosing_job(
     Where the rows surround the origin, all of them can lie on the boundary. Their order then
     means nothing and takes very long to find, so after those steps the job goes `without_ridge`.
     """
-    n, n_outside = len(weights), len(weights) * amount / weights.sum()
+    n, weights = len(gram), problem.upper
+    n_outside = n * amount / weights.sum()
     steps = 1000 + int(2 * n_outside) if glimpse.surrounds_origin else 2**62
     # With a tiny nu or a nearly constant kernel, tol alone would accept any start.
     tol *= min(1.0, amount) * min(1.0, glimpse.spread)
-    ridge = _RIDGE_SHARE * tol / min(1.0, amount / weights.min())
-    problem = DualProblem(target, np.zeros(n), weights, 0.0, n, ridge)
+    problem = problem._replace(ridge=_RIDGE_SHARE * tol / min(1.0, amount / weights.min()))
     n_probes = int(_START_SHARE * n_outside)
     if (
         guess is None and n_probes >= _FEWEST_PROBES
     ):  # begin with the rows that are least like a sample
         probes = np.arange(n_probes) * n // n_probes
         pull = gram.product(probes, np.full(n_probes, amount / n_probes), gram.precision)
-        order, guess = np.argsort(pull - target), np.zeros(n)
+        order, guess = np.argsort(pull - problem.target), np.zeros(n)
         guess[order] = fill(weights[order], amount)
     start = np.zeros(n) if guess is None else guess
     return Batch.single(problem, start, sums=(amount, 0)), (1 - _RIDGE_SHARE) * tol, steps
@@ -96,16 +95,13 @@ def _quantile(residual: np.ndarray, weights: np.ndarray, amount: float) -> float
     return sum(residual[order[places]].tolist()) / 2
 
 
-def boundary(gram: Gram, batch: Batch, amount: float) -> float:
-    """The residual, without the ridge, up to which a row is inside."""
-    problem, beta, weights = batch.table, batch.beta[0, 0], batch.table.upper
-    residual = batch.residual[0] + problem.ridge * beta / weights
-    level, band = _quantile(residual, weights, amount), 2 * batch.outcomes["error"][0, 0]
+def boundary(gram: Gram, problem: DualProblem, solution: Solution, amount: float) -> float:
+    """The residual up to which a row is inside, given residuals without the ridge."""
+    beta, residual, weights = solution.beta, solution.residual, problem.upper
+    level, band = _quantile(residual, weights, amount), 2 * solution.error
     (near,), (support,) = (np.abs(residual - level) <= band).nonzero(), beta.nonzero()
     if not len(near):
         return level
-    if len(near) == 1 and band < problem.ridge / 10:
-        return level + 1.5 * band
     sums = gram.product_at(near, support, beta[support])
     beyond = weights[residual - level > band].sum()
     level = _quantile(problem.target[near] - sums, weights[near], amount - beyond)

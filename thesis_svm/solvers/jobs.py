@@ -69,6 +69,11 @@ class Batch(NamedTuple):
         )
         return cls(table, segments, True, sums, np.ones(1), beta, np.empty((0, 0)), outcomes)
 
+    def solution(self) -> Solution:
+        """The result of a `single` job."""
+        _, error, steps, converged = self.outcomes[0, 0].item()
+        return Solution(self.beta[0, 0], self.residual[0], steps, converged, error)
+
     def along(self, costs: np.ndarray) -> "Batch":
         """The same jobs from zero, for a sequence of costs."""
         beta = np.zeros((len(costs), *self.beta.shape[1:]))

@@ -67,21 +67,22 @@ class Merger:
 
     def restore(self, solution: Solution) -> Solution:
         """A solution of the smaller problem, in the variables of the whole one."""
-        residual = solution.residual[self._places]
-        if not self._is_exact:
-            self._silence_members(residual, solution)
-        return solution._replace(beta=self.spread(solution.beta), residual=residual)
-
-    def spread(self, values: np.ndarray) -> np.ndarray:
-        """Share each leader's value among its exact copies, so that each is within its own box."""
         beta = np.zeros(len(self._places))
-        beta[self.leaders] = values
-        for rows in _repeats(self._places) if self._is_exact else []:
+        beta[self.leaders] = solution.beta
+        residual = solution.residual[self._places]
+        if self._is_exact:
+            self._share_out(beta)
+        else:
+            self._silence_members(residual, solution)
+        return solution._replace(beta=beta, residual=residual)
+
+    def _share_out(self, beta: np.ndarray) -> None:
+        """Spread each leader's value over its copies, so that each is within its own box."""
+        for rows in _repeats(self._places):
             total = beta[rows[0]]
             if total:
                 bounds = self._whole.upper if total > 0 else self._whole.lower
                 beta[rows] = np.sign(total) * fill(np.abs(bounds[rows]), abs(total))
-        return beta
 
     def _silence_members(self, residual: np.ndarray, solution: Solution) -> None:
         """Give the samples that were merged away residuals that leave the intercept as it is."""

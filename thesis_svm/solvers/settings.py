@@ -10,14 +10,28 @@ from thesis_svm.solvers.problem import DualProblem, Solution
 
 
 class Settings(NamedTuple):
-    """The limits within which a solver works."""
+    """The limits within which a solver works.
 
-    tol: float = 1e-3  # on the KKT gap
-    max_iter: int = -1  # no limit
-    memory: float = 200e6  # bytes
+    Attributes
+    ----------
+    tol : float
+        The KKT gap to reach.
+    max_iter : int
+        The most steps, or -1 for no limit.
+    memory : float
+        In bytes.
+    shrinking : bool
+    monitor : Monitor
+    by_margin : bool
+        Whether the solution will be divided by its margin, and its gap with it.
+    """
+
+    tol: float = 1e-3
+    max_iter: int = -1
+    memory: float = 200e6
     shrinking: bool = True
     monitor: Monitor = Monitor()
-    by_margin: bool = False  # the solution will be divided by its margin, and its gap with it
+    by_margin: bool = False
 
     @property
     def step_limit(self) -> int:

@@ -42,8 +42,7 @@ class WorkingSetSolver:
         """Minimise ``problem`` from the feasible point ``start``."""
         batch = Batch.single(problem, start)
         solve_batch(gram, batch, settings)
-        _, error, steps, converged = batch.outcomes[0, 0].item()
-        return Solution(batch.beta[0, 0], batch.residual[0], steps, converged, error)
+        return batch.solution()
 
 
 def solve_batch(gram: Gram, batch: Batch, settings: Settings) -> None:

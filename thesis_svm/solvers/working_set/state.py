@@ -1,4 +1,4 @@
-"""What the fast solver keeps while it works on a job."""
+"""What the fast solver notes while it works on a job, and the parts that it cuts from one."""
 
 from typing import Any
 
