@@ -36,11 +36,12 @@ class Reader:
         stems = _stemmer(self.language)(words.names) if self.stem else words.names
         names = sorted(filter(None, dict.fromkeys(stems)))
         numbers = places(stems, names)
-        by_use = np.argsort(-np.bincount(words.tokens, minlength=len(stems)), kind="stable")
-        found, first = np.unique(numbers[by_use], return_index=True)
-        readable = [words.names[word] for word in by_use[first[found >= 0]].tolist()]
+        uses = np.bincount(words.tokens, minlength=len(stems))
+        best = np.zeros(len(names) + 1, int)  # for each stem: the most used word, then the first
+        np.minimum.at(best, numbers, np.arange(len(stems)) - uses * len(stems))
+        readable = list(map(words.names.__getitem__, (best[:-1] % len(stems)).tolist()))
         corpus = Corpus(names, numbers[words.tokens], words.offsets, readable)
-        return corpus.keep(corpus.tokens >= 0) if -1 in found else corpus  # a word may have no stem
+        return corpus.keep(corpus.tokens >= 0) if -1 in numbers else corpus  # a word without a stem
 
     def _learn_stop_list(self, entries: list[str]) -> None:
         """Let each entry remove itself alone: "won't" spares "won", and "e-mail" spares "mail"."""
@@ -60,15 +61,19 @@ class Reader:
         if self.stop_phrases:
             texts = [re.sub(rf"(?<!\w)(?:{self.stop_phrases})(?!\w)", " ", text) for text in texts]
         runs = self._split_runs(texts)
-        return runs.rewrite([self._words_of(run) for run in runs.names])
+        listed = self.stop_words | {"cannot"}
+        replacements = {  # nearly all runs are plain words, with nothing to respell
+            number: self._words_of(run)
+            for number, run in enumerate(runs.names)
+            if run in listed or len(run) < 2 or not (run.isascii() and run.isalnum())
+        }
+        return runs.rewrite(replacements)
 
-    def _words_of(self, run: str) -> str:
-        """Return the words to keep of a run of letters, with spaces between them."""
-        if run.isascii() and run.isalnum() and run != "cannot":  # nearly all: nothing to respell
-            return run if len(run) > 1 and run not in self.stop_words else ""
+    def _words_of(self, run: str) -> list[str]:
+        """Return the words to keep of a run of letters."""
         run = spelling.usual_spelling(run, self.fold_accents)
         words = [] if run in self.stop_words else spelling.written_out(run)
-        return " ".join(w for w in words if spelling.is_word(w) and w not in self.stop_words)
+        return [w for w in words if spelling.is_word(w) and w not in self.stop_words]
 
 
 class LetterRunReader(Reader):
@@ -84,7 +89,7 @@ class LetterRunReader(Reader):
     def _split_words(self, documents: list[str]) -> Corpus:
         runs = self._split_runs(documents)
         return runs.rewrite(
-            [w if len(w) > 1 and w not in self.stop_words else "" for w in runs.names]
+            {k: [] for k, w in enumerate(runs.names) if len(w) < 2 or w in self.stop_words}
         )
 
 

@@ -1,7 +1,7 @@
 """Split documents into words and number them, making one Python string per distinct word."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from itertools import repeat
+from itertools import chain, compress, count, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -56,14 +56,17 @@ class Corpus(NamedTuple):
         offsets = np.searchsorted(owner[order], np.arange(len(self.offsets)))
         return Corpus(all_names, np.concatenate(tokens)[order], offsets)
 
-    def rewrite(self, replacements: list[str]) -> "Corpus":
-        """Replace each name by none, one or several, given with single spaces between them."""
-        pieces = " ".join(replacements).split()
-        names = list(dict.fromkeys(pieces))
-        n_spaces = np.fromiter(map(str.count, replacements, repeat(" ")), int)
-        starts = np.append(0, np.cumsum(n_spaces + np.fromiter(map(bool, replacements), bool)))
-        numbers = places(pieces, names)
-        return Corpus(names, *_substitute(self.tokens, self.offsets, starts, numbers))
+    def rewrite(self, replacements: dict[int, list[str]]) -> "Corpus":
+        """Replace the names of these rising numbers by none, one or several. The others stay."""
+        changed = np.fromiter(replacements, int)
+        stays, lengths = np.ones(len(self.names), bool), np.ones(len(self.names), int)
+        stays[changed], lengths[changed] = False, list(map(len, replacements.values()))
+        index = dict(zip(compress(self.names, stays.tolist()), count()))
+        numbers = np.repeat(stays.cumsum(dtype=np.int32) - 1, lengths)
+        pieces = chain.from_iterable(replacements.values())
+        numbers[np.repeat(~stays, lengths)] = [index.setdefault(p, len(index)) for p in pieces]
+        starts = np.append(0, lengths.cumsum())
+        return Corpus(list(index), *_substitute(self.tokens, self.offsets, starts, numbers))
 
     def words_for(self, terms: Iterable[str]) -> dict[str, str]:
         """Return the readable form of each name that these terms use."""
@@ -120,7 +123,12 @@ def split_runs(documents: list[str], is_in_word: Callable[[str], bool]) -> Corpu
     n_slots = 2 ** (len(text) // 32 + 1).bit_length()
     while (spans := _number_runs(characters, is_letter, bounds, n_slots, tokens, offsets)) is None:
         n_slots *= 4
-    names = [text[start:end] for start, end in zip(*spans.T.tolist(), strict=True)]
+    # One string of all the distinct runs splits sooner than each can be sliced from the text.
+    lengths = spans[:, 1] - spans[:, 0] + 1
+    ends = lengths.cumsum()
+    letters = characters[np.arange(lengths.sum()) + np.repeat(spans[:, 1] + 1 - ends, lengths)]
+    letters[ends - 1] = ord(" ")
+    names = letters.astype("<u4").tobytes().decode("utf-32-le").split(" ")[:-1]
     return Corpus(names, tokens[: offsets[-1]], offsets)
 
 
