@@ -6,7 +6,8 @@ on rows that neither it nor the surface has seen. The prior never includes the p
 
 Optuna runs with its default settings on the two integer exponents. It often proposes a point again;
 rather than lose that evaluation, it gets the nearest new point. Its figures take ten minutes, and
-torch for its GP sampler, so those in the stored file are kept: delete the file to make them anew.
+torch for its GP sampler, so those in the stored file are kept. Delete the rows of a problem whose
+surface or portfolio has changed, or the file, to make them anew.
 
 The surfaces of KEEL's tables are computed here, as the stored ones were, on 800 rows of each.
 """

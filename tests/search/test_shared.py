@@ -5,6 +5,7 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 from sklearn.datasets import make_classification
 from sklearn.exceptions import FitFailedWarning
 from sklearn.model_selection import GridSearchCV
@@ -54,6 +55,23 @@ def test_steps_are_fitted_once_a_fold_for_the_same_scores(
     )
 
 
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("machine", [SVC, SVR])
+def test_starts_save_steps_and_keep_the_scores(monkeypatch, machine, container):
+    def counted(self, *data):
+        steps.append(np.sum(fit(self, *data).n_iter_))
+
+    steps, fit, rows, y = [], machine.fit, container(X), Y + (X[:, 0] > 1)
+    grid = {"C": [1, 1.2, 1.4, 1.6], "gamma": [0.2, 0.22]}
+    monkeypatch.setattr(machine, "fit", counted)
+    cold = scores(GridSearchCV(machine(), grid, refit=False).fit(rows, y))
+    search = HeuristicSearchCV(machine(), grid, refit=False, random_state=0)
+    warm = scores(search.fit(rows, y))
+    assert warm == pytest.approx(cold, abs=1e-3)
+    assert sum(steps[40:]) < 0.8 * sum(steps[:40])
+    assert scores(search.set_params(n_jobs=2).fit(rows, y)) == warm
+
+
 @pytest.mark.filterwarnings("ignore:One or more of the test scores")
 def test_a_setting_that_fails_is_recorded():
     with pytest.warns(FitFailedWarning, match="infeasible"):
@@ -92,8 +110,9 @@ def test_max_time_stops_a_fit_that_would_not_end(monkeypatch, return_train_score
     assert started
 
 
-def test_a_search_leaves_a_plateau_that_its_prior_expected():
-    past = learned_prior(load_surfaces("classification"), spread=16)
+@pytest.mark.parametrize("spread", [4, 16, 64])
+def test_a_search_leaves_a_plateau_that_its_prior_expected(spread):
+    past = learned_prior(load_surfaces("classification"), spread=spread)
     surface = np.maximum(past.mean(axis=0), np.quantile(past.mean(axis=0), 0.35))
-    surface[8:, 12:] = 0.8 * surface.min()  # large gamma, where the prior expects little
+    surface[4:, 14:] = 0.8 * surface.min()  # the top of gamma, where the prior expects little
     assert replay(BayesianSearch(past), [surface], n_runs=1).losses.min() == surface.min()

@@ -136,9 +136,7 @@ class Search:
         expected = len(self.asking_runs) if self._waiting else 0
         if losses.shape != (expected,):
             raise ValueError(f"{expected} points await a loss, got shape {losses.shape}.")
-        self.losses[self.asking_runs, self._asked_slots] = np.where(
-            np.isnan(losses), np.inf, losses
-        )
+        self.losses[self.asking_runs, self._asked_slots] = np.fmin(losses, np.inf)
         self._waiting = False
 
     @property
@@ -193,7 +191,10 @@ def _find_or_append(
         for member in range(batch):
             if counts[run] == points.shape[1]:
                 break
-            slot = _position(proposal[run, member], points[run, : counts[run]])
+            slot = axis = 0
+            while slot < counts[run] and axis < n_parameters:
+                is_same = points[run, slot, axis] == proposal[run, member, axis]
+                slot, axis = (slot, axis + 1) if is_same else (slot + 1, 0)
             slots[run, member] = slot
             if slot == counts[run]:
                 for axis in range(n_parameters):
@@ -201,15 +202,3 @@ def _find_or_append(
                 counts[run] += 1
                 is_new[run, member] = True
     return slots, is_new
-
-
-@compiled
-def _position(point: np.ndarray, history: np.ndarray) -> int:
-    """The row of `history` that equals `point`, or len(history)."""
-    for row in range(len(history)):
-        for axis in range(len(point)):
-            if history[row, axis] != point[axis]:
-                break
-        else:
-            return row
-    return len(history)

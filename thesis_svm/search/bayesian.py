@@ -21,7 +21,7 @@ _PRIOR_WEIGHT = 4  # observations that the prior's own amplitude counts for
 # The prior may be wrong about where the plateau of good settings ends.
 _TRUSTED_EVALUATIONS = 15
 _PLATEAU_LENGTH, _PLATEAU_GAIN = 5, 0.02  # evaluations, and what they gained in log-loss
-_CAUTION = 0.5  # the distance, as a share of an axis, that makes up for a unit of log-loss
+_WIDEST_GAP = 1 / 4  # of an axis, from any level to one that was tried
 
 # Variances, in squared log-loss.
 _LEVEL_VARIANCE = 100.0  # the loss may be in any units
@@ -41,8 +41,8 @@ class BayesianSearch:
 
     The mean and covariance are those of the past problems, plus smooth terms for whatever they do
     not explain. The first points are a greedy portfolio: together they come closest to the best
-    of the past problems. Once a plateau is confirmed, every other point lies far from all earlier
-    ones, in case the prior is wrong. Without past problems it is plain Bayesian optimisation.
+    of the past problems. Once a plateau is confirmed, it visits every part of every axis, in case
+    the prior is wrong. Without past problems it is plain Bayesian optimisation.
 
     Parameters
     ----------
@@ -74,17 +74,18 @@ class BayesianSearch:
         seen = search.points[run, : search.counts[run]]
         losses = search.losses[run, : len(seen)]
         candidates = _candidates(search, search.points[run, search.losses[run].argmin()])
+        gaps = search.grid.gaps(candidates, seen)
+        is_remote = (gaps.min(axis=2, initial=1) > _WIDEST_GAP).any(axis=0)
         if self.past is not None and len(seen) < self.n_portfolio:
             reached = _at(self.past, seen).min(axis=1, keepdims=True, initial=np.inf)
             merit = -np.minimum(_at(self.past, candidates), reached).mean(axis=0)
         elif np.isinf(losses).all() or (self.past is None and len(seen) < _RANDOM_POINTS):
             merit = search.rng.random(len(candidates))
-        elif self.past is not None and len(seen) % 2 == 0 and _is_on_plateau(losses):
-            remoteness = search.grid.distances(candidates, seen).min(axis=1)
-            merit = remoteness - _CAUTION * model.posterior(candidates, seen, losses)[0]
+        elif self.past is not None and _is_on_plateau(losses) and is_remote.any():
+            merit = np.where(is_remote, -model.posterior(candidates, seen, losses)[0], -np.inf)
         else:
             merit = model.expected_improvement(candidates, seen, losses)
-        is_new = search.grid.distances(candidates, seen).all(axis=1)
+        is_new = gaps.max(axis=0).all(axis=1)
         return candidates[np.where(is_new, merit, -np.inf).argmax()]
 
 
@@ -122,6 +123,8 @@ class LossModel:
         self.grid = grid
         self.shapes = _shapes(past.reshape(len(past), -1)).reshape(past.shape)
         self._unknown_axes = levels == 1
+        self._mean, self._variance = (f(self.shapes, 0, keepdims=True) for f in (np.mean, np.var))
+        self._centred = (self.shapes - self._mean) / np.sqrt(len(past))
 
     def expected_improvement(
         self, points: np.ndarray, seen: np.ndarray, losses: np.ndarray
@@ -135,27 +138,25 @@ class LossModel:
         self, points: np.ndarray, seen: np.ndarray, losses: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """Equation (10.5): the mean and standard deviation of the log-loss at `points`."""
-        shapes = _at(self.shapes, points)
         covariance = self._covariance(seen, seen) + _NOISE_VARIANCE * np.eye(len(seen))
         whiten = np.linalg.inv(np.linalg.cholesky(covariance))
         cross = self._covariance(points, seen) @ whiten.T
-        surprise = _log_loss(losses) - _at(self.shapes, seen).mean(axis=0)
+        surprise = _log_loss(losses) - _at(self._mean, seen)[0]
         level = surprise.mean()
         surprise = whiten @ (surprise - level)
-        mean = shapes.mean(axis=0) + level + cross @ surprise
-        variance = shapes.var(axis=0) + _LEVEL_VARIANCE + _REMAINDER_VARIANCE + _UNKNOWN_VARIANCE
-        variance = np.maximum(variance - (cross**2).sum(axis=1), 1e-12)
+        mean = _at(self._mean, points)[0] + level + cross @ surprise
+        variance = _LEVEL_VARIANCE + _REMAINDER_VARIANCE + _UNKNOWN_VARIANCE - (cross**2).sum(1)
+        variance = np.maximum(variance + _at(self._variance, points)[0], 1e-12)
         # A problem flatter or steeper than the prior expects scales the uncertainty with it.
         scale = (_PRIOR_WEIGHT + surprise @ surprise) / (_PRIOR_WEIGHT + len(seen) - 1)
         return mean, np.sqrt(scale * variance)
 
     def _covariance(self, points: np.ndarray, others: np.ndarray) -> np.ndarray:
         """Equation (10.4), of shape (len(points), len(others))."""
-        left, right = _at(self.shapes, points), _at(self.shapes, others)
-        products = left.T @ right / len(self.shapes)
-        learned = products - np.outer(left.mean(axis=0), right.mean(axis=0))
+        learned = _at(self._centred, points).T @ _at(self._centred, others)
         # Points are close if they are close on the grid and scored alike on the past problems.
-        unlikeness = np.add.outer((left**2).mean(axis=0), (right**2).mean(axis=0)) - 2 * products
+        unlikeness = (_at(self._mean, points).T - _at(self._mean, others)) ** 2 - 2 * learned
+        unlikeness += _at(self._variance, points).T + _at(self._variance, others)
         apart = np.hypot(
             self.grid.distances(points, others) / _REMAINDER_LENGTH,
             np.sqrt(np.maximum(unlikeness, 0)) / _LIKENESS_LENGTH,

@@ -13,7 +13,7 @@ from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from joblib import effective_n_jobs
+from joblib.parallel import ThreadingBackend, effective_n_jobs, get_active_backend
 from sklearn import get_config
 from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.model_selection import check_cv
@@ -26,12 +26,14 @@ from sklearn.model_selection._validation import (
 from sklearn.utils import check_random_state, gen_batches, indexable
 from sklearn.utils.parallel import Parallel, delayed
 
+from thesis_svm.estimators.base import BaseSVM
 from thesis_svm.estimators.fitting import fits_in_one_step, on_one_model
 from thesis_svm.runtime.progress import Monitor
 from thesis_svm.search import strategies
 from thesis_svm.search.ask_tell import Search, Strategy
 from thesis_svm.search.bayesian import BayesianSearch
 from thesis_svm.search.memory import keeping
+from thesis_svm.search.racing import perfect_score
 from thesis_svm.search.shared import SharedFolds
 from thesis_svm.search.space import SearchSpace, identity, make_spaces
 from thesis_svm.search.svm_defaults import (
@@ -78,7 +80,7 @@ class HeuristicSearchCV(BaseSearchCV):
     """Tune an estimator by cross-validation, in few evaluations.
 
     It is used like :class:`~sklearn.model_selection.GridSearchCV`. Every setting is scored on the
-    same folds, a pipeline's steps are refitted in each fold, and no setting is evaluated twice.
+    same folds, a pipeline's steps are fitted in each fold, and no setting is evaluated twice.
     If `fit` is interrupted or fails, `cv_results_` and `best_params_` hold what had finished. But a
     search that was already fitted stays as it was, and has those in `unfinished_`.
 
@@ -156,6 +158,7 @@ class HeuristicSearchCV(BaseSearchCV):
     param_grid: Space | None = None
     max_time: float | None = None
     _is_unfinished = False
+    _keep_parameters: Any = BaseSVM._keep_parameters
 
     def __init__(
         self,
@@ -178,25 +181,7 @@ class HeuristicSearchCV(BaseSearchCV):
         memory: Any = None,
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
-        super().__init__(
-            estimator,
-            scoring=scoring,
-            refit=refit,
-            cv=cv,
-            n_jobs=n_jobs,
-            pre_dispatch=pre_dispatch,
-            error_score=error_score,
-            return_train_score=return_train_score,
-            verbose=verbose,
-        )
-        self.search_space = search_space
-        self.param_grid = param_grid
-        self.strategy = strategy
-        self.n_iter = n_iter
-        self.max_time = max_time
-        self.start_points = start_points
-        self.memory = memory
-        self.random_state = random_state
+        self._keep_parameters(locals())
 
     # BaseSearchCV.fit splits anew for each batch, gives up if a whole batch fails and keeps nothing
     # after an interrupt. A search that goes one setting at a time can afford none of these.
@@ -225,10 +210,8 @@ class HeuristicSearchCV(BaseSearchCV):
                 unfinished = (copy(self) if is_fitted else self)._keep_unfinished(finished)
                 if is_fitted:
                     self.unfinished_ = unfinished
-                place = "unfinished_.cv_results_" if is_fitted else "cv_results_"
-                error.add_note(
-                    f"{place} holds the {len(finished.evaluations)} finished evaluations."
-                )
+                place, count = "unfinished_." * is_fitted + "cv_results_", len(finished.evaluations)
+                error.add_note(f"{place} holds the {count} finished evaluations.")
             raise
 
     score = on_one_model(BaseSearchCV.score)
@@ -313,11 +296,8 @@ class HeuristicSearchCV(BaseSearchCV):
                 # A wrapper may take data that the SVM inside it cannot. That costs only the prior.
                 with suppress(ValueError, TypeError):
                     strategy = BayesianSearch(past=default_prior(measure(), space))
-            seed = random.randint(2**31 - 1)
-            search = Search(
-                strategy, space.grid, self.n_iter, starts=space.starts, random_state=seed
-            )
-            searches[search] = space
+            options: Any = {"starts": space.starts, "random_state": random.randint(2**31 - 1)}
+            searches[Search(strategy, space.grid, self.n_iter, **options)] = space
         return searches
 
     def _drive(
@@ -325,6 +305,7 @@ class HeuristicSearchCV(BaseSearchCV):
     ) -> Iterator[tuple[Setting, Folds]]:
         """Yield each setting with its folds. The search that has had the fewest is next."""
         scores: dict[Hashable, float] = {}
+        perfect = perfect_score(self._steering(self._get_scorers()[0]))
         turns = {search: -1 if len(space.starts) else 0 for search, space in searches.items()}
         while turns:
             search = min(turns, key=turns.__getitem__)
@@ -335,7 +316,7 @@ class HeuristicSearchCV(BaseSearchCV):
                 scores[identity(setting)] = self._followed(folds)
             if len(scores) == self.n_iter:
                 return
-            search.tell([self._perfect_score() - scores[identity(setting)] for setting in asked])
+            search.tell([perfect - scores[identity(setting)] for setting in asked])
             turns[search] = search.counts[0]
             if search.done:
                 del turns[search]
@@ -355,7 +336,8 @@ class HeuristicSearchCV(BaseSearchCV):
             "verbose": 0,
         }
         # Just enough settings at a time to occupy the workers, so an interrupt loses little.
-        at_once = math.ceil(effective_n_jobs(self.n_jobs) / len(splits))
+        workers = effective_n_jobs(self.n_jobs)
+        at_once = math.ceil(workers / len(splits))
         # Worker processes end with the main thread, which another thread may outlive.
         prefer = None if threading.current_thread() is threading.main_thread() else "threads"
         parallel = Parallel(self.n_jobs, pre_dispatch=self.pre_dispatch, prefer=prefer)
@@ -365,7 +347,9 @@ class HeuristicSearchCV(BaseSearchCV):
         is_plain = not (
             self.return_train_score or self.memory or routed.estimator.fit or routed.scorer.score
         )
-        is_plain &= isinstance(self.scoring, str | None) and effective_n_jobs(self.n_jobs) == 1
+        # Starts move scores within tol, so only a backend that the user chose may end the sharing.
+        is_local = isinstance(get_active_backend(prefer="threads")[0], ThreadingBackend)
+        is_plain &= isinstance(self.scoring, str | None) and (is_local or workers == 1)
         shared = SharedFolds(self.estimator, X, y, splits, self.scoring and options["scorer"])
 
         def tasks(setting: Setting) -> Iterator:
@@ -375,9 +359,10 @@ class HeuristicSearchCV(BaseSearchCV):
                 yield delayed(monitor.run)(task, clone(self.estimator), X, y, **fold, **options)
 
         def evaluate(settings: list[Setting]) -> Iterator[tuple[Setting, Folds]]:
-            for start in range(0, len(settings), at_once):
-                chunk = settings[start : start + at_once]
-                folds = shared.evaluate(chunk[0]) if is_plain else None
+            while settings:
+                folds = shared.evaluate(settings[0], workers) if is_plain else None
+                count = 1 if folds else at_once
+                chunk, settings = settings[:count], settings[count:]
                 folds = folds or parallel([task for setting in chunk for task in tasks(setting)])
                 for setting, part in zip(chunk, gen_batches(len(folds), len(splits)), strict=True):
                     yield setting, folds[part]
@@ -386,19 +371,13 @@ class HeuristicSearchCV(BaseSearchCV):
             yield evaluate
 
     def _followed(self, folds: Folds) -> float:
-        """The mean of the score that steers the search."""
-        scores = [fold["test_scores"] for fold in folds]
-        return np.mean([s[self._followed_name(s)] if isinstance(s, dict) else s for s in scores])
+        return np.mean([self._steering(fold["test_scores"]) for fold in folds])
 
-    def _followed_name(self, metrics: dict[str, Any]) -> str:
-        return self.refit if self.refit in list(metrics) else next(iter(metrics))
-
-    def _perfect_score(self) -> float:
-        """0 for a negated error, else 1. The shortfall from it is the loss."""
-        scorer = self._get_scorers()[0]
-        if hasattr(scorer, "_scorers"):
-            scorer = scorer._scorers[self._followed_name(scorer._scorers)]
-        return 0.0 if getattr(scorer, "_sign", 1) < 0 else 1.0
+    def _steering(self, metrics: Any) -> Any:
+        """Of one or several scores, or scorers, the one that the search follows."""
+        if not isinstance(metrics := getattr(metrics, "_scorers", metrics), dict):
+            return metrics
+        return metrics[self.refit if self.refit in list(metrics) else next(iter(metrics))]
 
     def _tabulate(self, finished: _Finished) -> None:
         """Replace whatever an earlier fit left by these results."""

@@ -57,10 +57,12 @@ class Grid:
         offsets = np.diag(step * self.stride)
         return self.move(points, np.vstack([offsets, -offsets]), rng)
 
+    def gaps(self, points: np.ndarray, others: np.ndarray) -> np.ndarray:
+        """Along each axis, as a share of it: of shape (n_parameters, len(points), len(others))."""
+        steps = np.abs(points.T[:, :, np.newaxis] - others.T[:, np.newaxis], order="C")
+        lengths = np.where(self.ordered, np.maximum(self.shape - 1, 1), 1)
+        return np.minimum(steps / lengths[:, np.newaxis, np.newaxis], 1)
+
     def distances(self, points: np.ndarray, others: np.ndarray) -> np.ndarray:
         """Pairwise distances, of shape (len(points), len(others)), with each axis of length 1."""
-        squared = np.zeros((len(points), len(others)))
-        for axis, levels in enumerate(self.shape):
-            gaps = np.subtract.outer(points[:, axis], others[:, axis])
-            squared += (gaps / max(levels - 1, 1)) ** 2 if self.ordered[axis] else gaps != 0
-        return np.sqrt(squared)
+        return np.sqrt((self.gaps(points, others) ** 2).sum(axis=0))

@@ -85,3 +85,8 @@ class Race:
     def loss(self, entry: Entry) -> float:
         """The leader's loss plus the entry's excess, so that an easy first fold flatters no one."""
         return float(np.concatenate(self.leader.losses).mean()) + entry.behind(self.leader)[0]
+
+
+def perfect_score(scorer: Any) -> float:
+    """0 for a negated error, else 1. The shortfall from it is the loss."""
+    return 0.0 if getattr(scorer, "_sign", 1) < 0 else 1.0

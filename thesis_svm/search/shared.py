@@ -1,25 +1,39 @@
 """Cross-validation of this package's machines, with what all their settings share done once.
 
 Each fold's rows are selected, and passed through a pipeline's earlier steps, only once, and the
-folds run on threads. The fits start from zero, so the scores are those of `GridSearchCV`.
+folds run on threads. A kernel machine starts from the fold's solution at a neighbouring C and
+gamma. Kernel values are not kept: they are computed about as fast as they could be fetched.
 """
 
+import math
 import time
+from collections.abc import Callable
 from concurrent.futures import CancelledError
 from copy import copy
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import clone, is_classifier
+from sklearn.base import ClassifierMixin, clone
 from sklearn.pipeline import Pipeline
 
 from thesis_svm.estimators import SVC, SVR, LinearSVC, LinearSVR, NuSVC, NuSVR
 from thesis_svm.runtime.threads import for_each, thread_count
+from thesis_svm.search.space import identity
 from thesis_svm.sklearn_internals import safe_indexing
 
 _MACHINES = SVC, NuSVC, SVR, NuSVR, LinearSVC, LinearSVR
-_MOST_BYTES = 500e6  # of folds that are kept; the others are prepared anew for each setting
+_MOST_BYTES = 500e6  # of folds and solutions that are kept; other folds are prepared anew
+_FARTHEST_START = 3  # octaves
+_START = "support_", "dual_coef_", "shape_fit_"  # what a warm start reads
+
+
+def on_threads(function: Callable[[int], Any], numbers: range, n_threads: int) -> list[Any]:
+    """The function's value for each number."""
+    values: dict[int, Any] = {}
+    for_each(lambda k: values.update({k: function(numbers[k])}), len(numbers), n_threads)
+    return [values[k] for k in range(len(numbers))]
 
 
 class SharedFolds:
@@ -34,39 +48,45 @@ class SharedFolds:
         if type(estimator) is Pipeline:
             name, self.machine = estimator.steps[-1]
             self.steps, self.prefix = estimator[:-1] if len(estimator) > 1 else None, name + "__"
+        self.machine = clone(self.machine) if type(self.machine) in _MACHINES else None
         self._kept: list[tuple] = []
+        self._solved: dict[Any, dict] = {}  # by the other parameters, and then by C and gamma
         self._room = _MOST_BYTES
 
-    def evaluate(self, setting: dict[str, Any]) -> list[dict[str, Any]] | None:
+    def evaluate(self, setting: dict[str, Any], workers: int) -> list[dict[str, Any]] | None:
         """Each fold's record; None if other steps vary or something fails, for the general way."""
         own = {name.removeprefix(self.prefix): value for name, value in setting.items()}
-        if type(self.machine) not in _MACHINES or not all(
-            n.startswith(self.prefix) for n in setting
-        ):
+        is_own = all(name.startswith(self.prefix) for name in setting)
+        if self.machine is None or not is_own:
             return None
-        machine = clone(self.machine).set_params(**own)
+        machine = copy(self.machine).set_params(**own)
         kernel = getattr(machine, "kernel", "linear")
         if kernel == "precomputed" or callable(kernel):
             return None
-        records = {}
+        others = identity({name: own[name] for name in own.keys() - {"C", "gamma"}})
+        solved = self._solved.setdefault(others, {}) if _takes_starts(machine) else {}
 
-        def score_fold(number: int) -> None:
-            records[number] = self._fit_and_score(copy(machine), number)
+        def score_fold(number: int) -> tuple[dict[str, Any], dict[str, Any]]:
+            record = self._fit_and_score(fitted := _started(copy(machine), solved, number), number)
+            return record, {name: getattr(fitted, name, None) for name in _START}
 
         try:
-            n_threads = thread_count(machine.n_jobs)
+            n_threads = max(thread_count(machine.n_jobs), workers)
             machine.n_jobs = max(1, n_threads // len(self.splits))
             while len(self._kept) < len(self.splits) and self._room > 0:
                 self._kept.append(self._prepare(len(self._kept)))
                 self._room -= sum(map(_bytes, self._kept[-1]))
             if len(self._kept) < len(self.splits):  # a user's steps may not expect threads
                 n_threads, machine.n_jobs = 1, n_threads
-            for_each(score_fold, len(self.splits), n_threads)
+            folds = on_threads(score_fold, range(len(self.splits)), n_threads)
         except CancelledError:
             raise
         except Exception:
             return None
-        return [records[number] for number in range(len(self.splits))]
+        if _takes_starts(machine) and self._room > 0:
+            solved[machine.C, machine.gamma] = [start for _, start in folds]
+            self._room -= sum(_bytes(start["dual_coef_"]) for _, start in folds)
+        return [record for record, _ in folds]
 
     def _prepare(self, number: int) -> tuple:
         X_train, X_test = (safe_indexing(self.X, rows) for rows in self.splits[number])
@@ -84,12 +104,35 @@ class SharedFolds:
         fitted = time.perf_counter()
         if self.scorer is not None:
             score = self.scorer(machine, X_test, y_test)
-        elif is_classifier(machine) and y_test.ndim == 1:
+        elif y_test.ndim == 1 and isinstance(machine, ClassifierMixin):
             score = np.mean(machine.predict(X_test) == y_test)  # `score` takes longer than a fit
+        elif y_test.ndim == 1 and np.ptp(y_test := y_test.astype(float)):
+            score = 1 - np.mean((machine.predict(X_test) - y_test) ** 2) / y_test.var()
         else:
             score = machine.score(X_test, y_test)
         times = {"fit_time": fitted - started, "score_time": time.perf_counter() - fitted}
         return {"fit_error": None, "test_scores": float(score), **times}
+
+
+def _takes_starts(machine: Any) -> bool:
+    """Whether a start saves work, and cannot change where the fit ends."""
+    if type(machine) not in (SVC, SVR) or machine.kernel != "rbf" or machine.max_iter != -1:
+        return False
+    return all(isinstance(v, Real) and 0 < float(v) < np.inf for v in (machine.C, machine.gamma))
+
+
+def _started(machine: Any, solved: dict[tuple, list], number: int) -> Any:
+    """The machine, set to start from the nearest solution. Those along C * gamma are most alike."""
+
+    def distance(setting: tuple) -> float:
+        C, gamma = math.log2(machine.C / setting[0]), math.log2(machine.gamma / setting[1])
+        return abs(gamma) + abs(C + gamma) / 2
+
+    if solved and distance(nearest := min(solved, key=distance)) <= _FARTHEST_START:
+        vars(machine).update(solved[nearest][number], warm_start=True)
+        if machine.dual_coef_.size and abs(machine.dual_coef_).max() >= nearest[0]:
+            machine.dual_coef_ = machine.dual_coef_ * (machine.C / nearest[0])
+    return machine
 
 
 def _bytes(part: Any) -> int:

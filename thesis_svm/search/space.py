@@ -135,12 +135,8 @@ def _add_levels(levels: list[Any], values: list[Any]) -> None:
 
 def _index(levels: Sequence[Any], value: Any) -> int | None:
     same = [i for i, level in enumerate(levels) if identity(level) == identity(value)]
-    equal = [
-        i
-        for i, level in enumerate(levels)
-        if _is_number(level) and _is_number(value) and level == value
-    ]
-    return next(iter(same + equal), None)
+    numbers = [i for i, level in enumerate(levels) if _is_number(level) and _is_number(value)]
+    return next(iter(same + [i for i in numbers if levels[i] == value]), None)
 
 
 def _is_number(value: Any) -> bool:

@@ -5,11 +5,19 @@ losses (n_runs, batch). `Search` answers repeats from memory and stops at the bu
 in brackets are the book's equations.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 
 from thesis_svm.search.ask_tell import Proposals, Search
+
+
+@dataclass(frozen=True)
+class _Checked:
+    def __post_init__(self) -> None:
+        for name in [each.name for each in fields(self) if each.type is int]:
+            if not isinstance(count := getattr(self, name), int | np.integer) or count < 1:
+                raise ValueError(f"{name} must be a positive integer, got {count!r}.")
 
 
 @dataclass(frozen=True)
@@ -30,7 +38,7 @@ class RandomSearch:
 
 
 @dataclass(frozen=True)
-class HillClimbing:
+class HillClimbing(_Checked):
     """Move to the best neighbour; restart at a random point when none is better.
 
     Parameters
@@ -49,9 +57,6 @@ class HillClimbing:
 
     step: int = 1
 
-    def __post_init__(self) -> None:
-        _check_counts(step=self.step)
-
     def propose(self, search: Search) -> Proposals:
         current = search.first_points(1)
         while True:
@@ -63,7 +68,7 @@ class HillClimbing:
 
 
 @dataclass(frozen=True)
-class ParticleSwarm:
+class ParticleSwarm(_Checked):
     """Particle swarm optimisation with a falling inertia. The defaults are Souza's final choice.
 
     Positions are continuous and are rounded to be evaluated. A particle stops at the edge of the
@@ -97,9 +102,6 @@ class ParticleSwarm:
     inertia: float = 0.8
     inertia_decay: float = 0.03
     start_speed: float = 3.0
-
-    def __post_init__(self) -> None:
-        _check_counts(n_particles=self.n_particles)
 
     def propose(self, search: Search) -> Proposals:
         rng, grid = search.rng, search.grid
@@ -135,7 +137,7 @@ class ParticleSwarm:
 
 
 @dataclass(frozen=True)
-class GeneticAlgorithm:
+class GeneticAlgorithm(_Checked):
     """Roulette selection, one-point crossover and mutation, with one gene for each parameter.
 
     The wheel is divided by rank, so the units of the loss do not matter. The best individual
@@ -160,9 +162,6 @@ class GeneticAlgorithm:
     population: int = 6
     mutation: float = 0.3
 
-    def __post_init__(self) -> None:
-        _check_counts(population=self.population)
-
     def propose(self, search: Search) -> Proposals:
         rng = search.rng
         individuals = search.first_points(self.population)
@@ -181,7 +180,7 @@ class GeneticAlgorithm:
 
 
 @dataclass(frozen=True)
-class TabuSearch:
+class TabuSearch(_Checked):
     """Move to the best neighbour that was not stood on lately, even if it is worse.
 
     Parameters
@@ -203,9 +202,6 @@ class TabuSearch:
     step: int = 2
     tenure: int = 7
 
-    def __post_init__(self) -> None:
-        _check_counts(step=self.step, tenure=self.tenure)
-
     def propose(self, search: Search) -> Proposals:
         current = search.first_points(1)
         recent = current.repeat(self.tenure, axis=1)
@@ -220,7 +216,7 @@ class TabuSearch:
 
 
 @dataclass(frozen=True)
-class SimulatedAnnealing:
+class SimulatedAnnealing(_Checked):
     """Try one random neighbour; accept a relative rise r of the loss with chance exp(-r / T).
 
     Parameters
@@ -245,9 +241,6 @@ class SimulatedAnnealing:
     step: int = 2
     temperature: float = 0.2
     cooling: float = 0.9
-
-    def __post_init__(self) -> None:
-        _check_counts(step=self.step)
 
     def propose(self, search: Search) -> Proposals:
         rng = search.rng
@@ -280,9 +273,3 @@ def _best_of(points: np.ndarray, losses: np.ndarray) -> tuple[np.ndarray, np.nda
     """Each run's best point and its loss, as batches of one. The first of equals wins."""
     best = losses.argmin(axis=1, keepdims=True)
     return _take(points, best), _take(losses, best)
-
-
-def _check_counts(**counts: int) -> None:
-    for name, count in counts.items():
-        if not isinstance(count, int | np.integer) or count < 1:
-            raise ValueError(f"{name} must be a positive integer, got {count!r}.")

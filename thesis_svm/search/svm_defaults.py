@@ -169,17 +169,12 @@ def default_prior(scaled: ScaledSVM, space: SearchSpace) -> np.ndarray:
     return np.moveaxis(past, [1, 2], [1 + list(space.levels).index(name) for name in names])
 
 
-def _positive(levels: list[Any], otherwise: float) -> np.ndarray:
-    usable = [isinstance(level, Real) and float(level) > 0 for level in levels]
-    return np.array([level if ok else otherwise for level, ok in zip(levels, usable, strict=True)])
-
-
-def spread(X: Any) -> float:
-    """The summed variance of the features without their fill values, or else 1."""
-    X = ordinary_deviations(X)
-    variances = mean_variance_axis(X, axis=0)[1] if sparse.issparse(X) else X.var(axis=0)
-    return float(variances.sum()) or 1.0
+def _positive(levels: list[Any], otherwise: float) -> list[Any]:
+    return [each if isinstance(each, Real) and float(each) > 0 else otherwise for each in levels]
 
 
 def _spread(X: Any, name: str) -> float:
-    return spread(check_array(X, accept_sparse="csr", dtype=np.float64, input_name=name))
+    """The summed variance of the features without their fill values, or else 1."""
+    X = ordinary_deviations(check_array(X, accept_sparse="csr", dtype=np.float64, input_name=name))
+    variances = mean_variance_axis(X, axis=0)[1] if sparse.issparse(X) else X.var(axis=0)
+    return float(variances.sum()) or 1.0
