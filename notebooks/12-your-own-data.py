@@ -266,9 +266,10 @@ say(" ".join(remarks))
 # | text | [chapter 5](05-documents.py)'s weighted stems, in a vector of length 1 | under 1 |
 #
 # A missing number is replaced by the column's mean, and a 0/1 feature records that it was
-# missing, which is often informative. A value such as 999999, far beyond all the others, counts as
-# missing too. A missing category is one more category. LIBSVM files tend to come scaled, and are
-# then left alone.
+# missing, which is often informative. A code such as 999999, far beyond all the others, counts as
+# missing too. Other far values, such as 1000 and 5000 among digits, would squeeze the rest into a
+# point, so they are lined up, in their order, just beyond the rest. A missing category is one more
+# category. LIBSVM files tend to come scaled, and are then left alone.
 
 # %% tags=["hide-input"]
 # Each numeric column's share of (12.1), without and with the scaling.

@@ -64,6 +64,13 @@ def test_a_table_of_every_kind_of_column():
         model.predict(new.drop(columns="price"))
 
 
+def test_one_row_may_be_a_dict_or_a_series():
+    table, y = shop(60)
+    model = AutoSVR().fit(table, y)
+    for row in (table.iloc[1], table.iloc[1].to_dict()):
+        assert model.predict(row) == pytest.approx(model.predict(table[1:2]))
+
+
 def test_a_polars_frame_gives_the_same_model():
     polars = pytest.importorskip("polars")
     table, y = shop()
@@ -166,7 +173,7 @@ def test_neither_copies_nor_groups_make_noise_look_learnable():
 
 def test_samples_keep_the_order_of_time(monkeypatch):
     seen, fit = [], Heat._fit
-    monkeypatch.setattr(Heat, "_fit", lambda self, *a: seen.extend(self.splits) or fit(self, *a))
+    monkeypatch.setattr(Heat, "_fit", lambda h, *a, **k: seen.extend(h.splits) or fit(h, *a, **k))
     AutoSVR(cv=TimeSeriesSplit(3), C=1).fit(*make_friedman1(2400, 5, random_state=0))
     assert all(train.max() < test.min() for train, test in seen)
     assert {len(train) for train, _ in seen} == {600, 1000, 1200, 1800}
@@ -215,13 +222,35 @@ def test_rare_classes_and_tiny_data():
 
 def test_fill_values_count_as_missing():
     spoiled, gapped = X.copy(), X.copy()
-    spoiled[::10, 0], gapped[::10, 0] = -999_999, np.nan
+    spoiled[::3, 0], gapped[::3, 0] = -999_999, np.nan
     model = AutoSVC().fit(spoiled, Y)
     assert model.predict_proba(spoiled) == pytest.approx(
         AutoSVC().fit(gapped, Y).predict_proba(gapped)
     )
     assert "-999999 taken as missing" in model.columns_["remarks"][0]
     assert not np.isnan(spoiled).any()
+
+
+@pytest.mark.parametrize("form", [np.asarray, pd.DataFrame, sparse.csr_matrix])
+@pytest.mark.parametrize("far", [(1000, 5000), (999, 5000), (-5000, -1000), (-2e6, 3e9)])
+def test_far_values_stay_apart_in_order_and_spare_the_scale(form, far):
+    rng = np.random.default_rng(0)
+    x = np.where(rng.random(600) < 0.1, rng.choice(far, 600), rng.integers(10, size=600))
+    rows = form(np.c_[x, rng.random((600, 3)) < 0.1])
+    y = np.select([x == far[0], x == far[1], x > 4], ["one", "other", "high"], "low")
+    model = AutoSVC().fit(rows[:400], y[:400])
+    assert model.score(rows[400:], y[400:]) > 0.99
+    rising = np.sort([*far, 0, 9, np.mean(far) + 100])
+    encoded = sparse.csr_matrix(model._encoded(form(np.c_[rising, np.zeros((5, 3))]))).toarray()
+    assert (np.diff(encoded[:, 0]) > 0).all()
+
+
+@pytest.mark.parametrize("scoring", [None, "neg_mean_squared_error"])
+@pytest.mark.parametrize("fill", [-9999, 1e6, 1e20])
+def test_fill_values_in_the_target_do_not_steer_the_search(fill, scoring):
+    rows, y = make_friedman1(600, 5, random_state=0)
+    model = AutoSVR(scoring=scoring).fit(rows[:400], np.where(np.arange(400) % 50, y[:400], fill))
+    assert model.score(rows[400:], y[400:]) > 0.9
 
 
 def test_max_time_keeps_the_defaults():
@@ -235,11 +264,11 @@ def test_max_time_keeps_the_defaults():
 def test_an_interrupt_keeps_the_best_finished_setting(monkeypatch, after):
     calls, fit = [], Heat._fit
 
-    def interrupting(self, *arguments):
+    def interrupting(self, *arguments, **options):
         calls.append(1)
         if len(calls) == after:
             _thread.interrupt_main()
-        return fit(self, *arguments)
+        return fit(self, *arguments, **options)
 
     monkeypatch.setattr(Heat, "_fit", interrupting)
     rows, y = make_chessboard(2500, random_state=0)

@@ -26,6 +26,7 @@ FORMS = {
     "frame": TABLE,
     "unnamed": TABLE.set_axis(range(5), axis=1),
     "many levels": TABLE[["city"]].assign(shop=[f"s{k % 70}x" for k in TABLE["age"]]),
+    "far values": TABLE.assign(size=TABLE["size"].mask(Y > 120, 5e3).mask(Y > 130, 2e4)),
     "array": MATRIX,
     "sparse": sparse.csr_matrix(MATRIX),
 }

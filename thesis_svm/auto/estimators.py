@@ -2,7 +2,6 @@
 
 import time
 import warnings
-from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from functools import partial
 from numbers import Integral, Real
@@ -34,6 +33,7 @@ from thesis_svm.kernels import resolve_gamma
 from thesis_svm.kernels.formulas import KERNEL_NAMES
 from thesis_svm.runtime.progress import Monitor
 from thesis_svm.runtime.threads import thread_count
+from thesis_svm.search.racing import perfect_score
 from thesis_svm.search.waiting import Deadline, progress_bar
 from thesis_svm.sklearn_internals import Interval, StrOptions
 
@@ -92,16 +92,8 @@ def _documented(cls: Any) -> Any:
     return cls
 
 
-class _Auto(BaseEstimator, ABC):
-    scoring: Any
-    cv: Any
-    kernel: str
-    C: float | None
-    gamma: float | None
-    max_time: float | None
-    random_state: Any
-    n_jobs: int | None
-    verbose: bool | None
+class _Auto(BaseEstimator):
+    """A subclass states its `_task`, and says what to `_keep` of the winner's held-out outputs."""
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         "scoring": [str, callable, None],
@@ -124,14 +116,6 @@ class _Auto(BaseEstimator, ABC):
         tags.input_tags.sparse = tags.input_tags.allow_nan = True
         return tags
 
-    @abstractmethod
-    def _task(self, y: Any, n_rows: int) -> tuple[Any, np.ndarray]:
-        """The task, and the checked targets."""
-
-    @abstractmethod
-    def _keep(self, task: Any, outputs: np.ndarray, rows: np.ndarray, repeats: float) -> None:
-        """Keep what prediction needs, given the chosen setting's outputs on held-out rows."""
-
     @fits_in_one_step
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Tune, and fit to all rows. If that fails, the estimator stays as it was.
@@ -153,16 +137,19 @@ class _Auto(BaseEstimator, ABC):
         self.reader_ = Reader()
         table, copies = self.reader_.learn(self, X)
         task, y = self._task(y, len(copies))
-        self.columns_, self.encoder_ = self.reader_.describe(table), Encoder(table)
+        read = pd.DataFrame(self.reader_.describe(table), columns=["column", "read as", "remarks"])
+        self.columns_, self.encoder_ = read.set_index("column"), Encoder(table)
         encoded = self.encoder_.transform(table)
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
         splits = self._splits(task, X, y, groups, copies, rng)
         free = self.C is None, self.gamma is None
         tuning = Tuning(self._defaults(encoded, bool(table.counts)), free)
-        losses = partial(self._losses, task, y)
+        losses = partial(scored_losses, self.scoring, task, y) if self.scoring else task.losses
         heat = partial(Heat, table, task, losses=losses, n_threads=thread_count(self.n_jobs))
         with progress_bar(self.verbose) as bar:
-            steps = tuning.steps(heat, splits, not _is_count(self.cv), task.strata, rng)
+            steps = tuning.steps(
+                heat, splits, not isinstance(self.cv, Integral | None), task.strata, rng
+            )
             ending = _follow(steps, deadline, bar)
             chosen = self._choose(tuning, ending, started)
             bar.set_postfix_str(f"fitting all {len(y):,} rows", refresh=False)
@@ -179,7 +166,7 @@ class _Auto(BaseEstimator, ABC):
         if groups is not None and np.shape(groups) != y.shape:
             raise ValueError(f"groups has shape {np.shape(groups)}, but X has {len(y)} rows.")
         rows = np.arange(len(y))
-        if _is_count(self.cv):
+        if isinstance(self.cv, Integral | None):
             n_folds = check_cv(self.cv).get_n_splits()
             # With only a handful of different rows, new ones will be copies too.
             units = copies if copies.max() >= _FEWEST_DIFFERENT else rows
@@ -188,7 +175,7 @@ class _Auto(BaseEstimator, ABC):
             given: Any = [(parts != k, parts == k) for k in range(n_folds)]
         else:
             given = check_cv(self.cv).split(X, y, groups)
-        splits = [(rows[train], rows[test]) for train, test in given]
+        splits = [(rows[train], rows[test][task.is_scored[test]]) for train, test in given]
         splits = [(train, test) for train, test in splits if len(test) and task.can_train_on(train)]
         if not splits:
             raise ValueError(
@@ -207,21 +194,11 @@ class _Auto(BaseEstimator, ABC):
         is_wide = has_text or (sparse.issparse(encoded) and encoded.shape[1] >= _WIDE)
         return [Setting("linear", C)] * (is_wide and not self.gamma) + [Setting("rbf", C, gamma)]
 
-    def _losses(self, task: Task, y: np.ndarray, outputs: np.ndarray, rows: np.ndarray) -> Any:
-        if self.scoring is None:
-            return task.losses(outputs, rows)
-        scorer = get_scorer(self.scoring)
-        return self._perfect() + scored_losses(scorer, task.answers(outputs, rows), y[rows])
-
-    def _perfect(self) -> float:
-        """0 for a negated error, else 1. The shortfall from it is the loss."""
-        return 0.0 if getattr(get_scorer(self.scoring), "_sign", 1) < 0 else 1.0
-
     def _choose(self, tuning: Tuning, ending: str, started: float) -> Setting:
         """Note the winner, the reason and the trials."""
         heat = tuning.deciding
         default: Any = heat.entry(tuning.defaults[0])
-        winner, perfect = heat.winner(default), self._perfect()
+        winner, perfect = heat.winner(default), perfect_score(get_scorer(self.scoring))
         self.best_params_ = winner.setting.parameters()
         self.best_score_ = perfect - heat.race.loss(winner)
         self.reason_ = "No setting beat the defaults by more than noise."
@@ -241,10 +218,11 @@ class _Auto(BaseEstimator, ABC):
                 outcome = "finished" if entry in each.race.finishers else "dropped"
                 outcome = "chosen" if entry is winner else outcome
                 score, size = perfect - each.race.loss(entry), round(each.size(entry.setting))
-                seconds = each.fits[entry.setting][len(entry.losses) - 1].finished_at - started
-                trials.append(
-                    (*entry.setting, n_rows, len(entry.losses), score, size, seconds, outcome)
+                seconds = (
+                    each.fits[entry.setting][(n_folds := len(entry.losses)) - 1].finished_at
+                    - started
                 )
+                trials.append((*entry.setting, n_rows, n_folds, score, size, seconds, outcome))
         names = ["rows", "folds", "score", "support vectors", "seconds", "outcome"]
         self.trials_ = pd.DataFrame(trials, columns=[*Setting._fields, *names])
         return winner.setting
@@ -252,10 +230,6 @@ class _Auto(BaseEstimator, ABC):
     def _encoded(self, X: Any) -> Any:
         check_is_fitted(self, "machine_")
         return self.encoder_.transform(self.reader_.read(self, X))
-
-
-def _is_count(cv: Any) -> bool:
-    return cv is None or isinstance(cv, Integral)
 
 
 def _follow(steps: Iterator[None], deadline: Deadline, bar: Any) -> str:
@@ -301,7 +275,6 @@ class AutoSVC(FromMargins, _Auto):
     ([0, 0], True)
     """
 
-    class_weight: dict[Any, float] | str | None
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **_Auto._parameter_constraints,
         "class_weight": [StrOptions({"balanced"}), dict, None],

@@ -28,13 +28,17 @@ def export_encoder(model: Any) -> tuple[Any, Any]:
             f"scikit-learn alone cannot read the columns as this model does: {'; '.join(reasons)}. "
             "Convert them to plain numbers or categories, and fit again."
         )
-    if reader.parser is None and reader.is_sparse:
+    if reader.is_sparse:
         scaler = MaxAbsScaler().fit(np.ones((1, len(encoder.scales))))
         scaler.scale_ = encoder.scales.copy()
         return scaler, machine
     names = reader.names("number") if reader.parser else list(range(len(encoder.means)))
     example = pd.DataFrame([encoder.means], columns=names)
     numbers = make_pipeline(SimpleImputer(), StandardScaler())
+    if reader.knots:
+        pulls = {k: partial(np.interp, xp=xp, fp=fp) for k, (xp, fp) in reader.knots.items()}
+        each = [(str(k), FunctionTransformer(pulls.get(k)), [k]) for k in range(len(names))]
+        numbers.steps.insert(0, ("pull_in", ColumnTransformer(each)))
     gapped = [names[k] for k in encoder.gapped]
     parts = [("numbers", numbers, names), ("gaps", MissingIndicator(features="all"), gapped)]
     order = list(range(len(names) + len(gapped)))
@@ -47,16 +51,15 @@ def export_encoder(model: Any) -> tuple[Any, Any]:
     if reader.parser and not hasattr(model, "feature_names_in_"):  # columns go by their positions
         example = example.reindex(columns=reader.header).set_axis(range(len(reader.header)), axis=1)
         parts = [(*part[:2], list(map(reader.header.index, part[2]))) for part in parts]
-    columns = ColumnTransformer([part for part in parts if part[2]], sparse_threshold=0).fit(
-        example
-    )
+    parts = [part for part in parts if part[2]]
+    columns = ColumnTransformer(parts, sparse_threshold=0).fit(example)
     if names:
-        columns.named_transformers_["numbers"][-1].scale_ = encoder.scales.copy()
+        imputer, scaler = columns.named_transformers_["numbers"][-2:]
+        imputer.statistics_ = scaler.mean_ = encoder.means.copy()
+        scaler.scale_ = encoder.scales.copy()
     if hasattr(machine, "support_vectors_"):
-        reordered = machine.support_vectors_[:, order]
-        machine.support_vectors_ = (
-            reordered.sorted_indices() if machine._sparse else reordered.copy()
-        )
+        rows = machine.support_vectors_[:, order]
+        machine.support_vectors_ = rows.sorted_indices() if machine._sparse else rows.copy()
     else:
         machine.coef_ = machine.coef_[..., order]
     return columns, machine
@@ -80,6 +83,7 @@ def _obstacles(reader: Any, spellings: dict[str, pd.Series]) -> list[str]:
             found.append(f"{name!r} spells one category as {alike.loc[alike.index[0]].tolist()}")
         if len(merged := values.loc[values.duplicated()]):
             found.append(f"pandas reads two categories of {name!r} as {merged.iloc[0]}")
+    found += ["a sparse column has far values"] * bool(reader.knots and reader.is_sparse)
     return found + [f"{values[0]:g} stands for a gap" for values in reader.fills.values()]
 
 

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,13 +10,11 @@ import numpy as np
 from thesis_svm.auto.encoding import Encoder
 from thesis_svm.auto.reading import Table
 from thesis_svm.auto.tasks import Task
-from thesis_svm.runtime.threads import for_each
 from thesis_svm.search.racing import Entry, Race
+from thesis_svm.search.shared import on_threads
 
 _NOISE = 1.25  # standard errors by which the defaults must be beaten; a single row makes one
 _EQUAL = 0.25  # standard errors within which the smaller model is preferred
-_PATIENCE = 0.5
-_LEAD = 0.5
 
 
 class Setting(NamedTuple):
@@ -56,9 +55,9 @@ class Heat:
     ) -> None:
         self.table, self.task, self.splits = table, task, splits
         self.losses, self.n_threads = losses, n_threads
-        self.race = Race(len(splits), _PATIENCE, _LEAD)
+        self.race = Race(len(splits))
         self.fits: dict[Setting, list[Fit]] = {}
-        self._encoded: dict[int, tuple[Any, Any]] = {}
+        self._encoded: dict[int, list[Any]] = {}
 
     def entry(self, setting: Setting) -> Entry | None:
         """The setting's entry, if it has run."""
@@ -92,27 +91,16 @@ class Heat:
         fits = self.fits[setting] = []
         for first in range(0, len(self.splits), self.n_threads):
             numbers = range(first, min(first + self.n_threads, len(self.splits)))
-            for number, fit in zip(numbers, self._fit_together(numbers, setting), strict=True):
-                fits.append(fit)
-                yield self.losses(fit.outputs, self.splits[number][1])
-
-    def _fit_together(self, numbers: range, setting: Setting) -> list[Fit]:
-        fits = {}
-
-        def fit(k: int) -> None:
-            fits[k] = self._fit(numbers[k], setting, self.n_threads // len(numbers))
-
-        for_each(fit, len(numbers), len(numbers))
-        return [fits[k] for k in range(len(numbers))]
+            fit = partial(self._fit, setting=setting, n_threads=self.n_threads // len(numbers))
+            for number, fitted in zip(numbers, on_threads(fit, numbers, len(numbers)), strict=True):
+                fits.append(fitted)
+                yield self.losses(fitted.outputs, self.splits[number][1])
 
     def _fit(self, number: int, setting: Setting, n_threads: int) -> Fit:
         train, test = self.splits[number]
         if number not in self._encoded:
             encoder = Encoder(rows := self.table.take(train))
-            self._encoded[number] = (
-                encoder.transform(rows),
-                encoder.transform(self.table.take(test)),
-            )
+            self._encoded[number] = [*map(encoder.transform, (rows, self.table.take(test)))]
         X_train, X_test = self._encoded[number]
         machine = self.task.machine(**setting.parameters(), n_jobs=n_threads)
         machine.fit(X_train, self.task.targets[train])

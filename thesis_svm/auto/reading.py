@@ -4,6 +4,7 @@ Reading is done once. Whatever weighs one column against another is left to each
 """
 
 from collections.abc import Mapping
+from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,14 +12,12 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils.validation import validate_data
 
+from thesis_svm.auto.far_values import fill_values, pulling_in
 from thesis_svm.auto.splits import find_copies
 from thesis_svm.datasets.columns import Format, infer_formats
 from thesis_svm.datasets.parsers import TableParser, as_frame
-from thesis_svm.kernels.extremes import ordinary_deviations
-from thesis_svm.kernels.points import typical
+from thesis_svm.kernels.extremes import GAP
 from thesis_svm.text import SmartVectorizer
-
-_MOST_FILL_VALUES = 3  # in a column; more different values than this are measurements
 
 
 class Table(NamedTuple):
@@ -37,6 +36,8 @@ class Reader:
     """Reads new rows as the training rows were read."""
 
     parser: TableParser | None = None  # None for a matrix
+    is_sparse = False
+    knots: Mapping[int, Any] = {}  # of the columns whose far values are pulled in
 
     def learn(self, model: Any, X: Any) -> tuple[Table, np.ndarray]:
         """The training rows, and a number for each that its copies share."""
@@ -52,7 +53,8 @@ class Reader:
             self.header = [str(name) for name in frame.columns]
             frame = frame.set_axis(self.header, axis=1)
             parsed = self._learn_formats(model, frame)
-            self.levels = {name: _numbered(parsed[name]) for name in self.names("category")}
+            levels = {name: sorted(set(parsed[name])) for name in self.names("category")}
+            self.levels = {name: dict(zip(keys, count())) for name, keys in levels.items()}
             self.vectorizers = {
                 name: SmartVectorizer("nnn", language=model.language, keep_digits=True)
                 for name in self.names("text")
@@ -64,42 +66,42 @@ class Reader:
                 for name, codes in zip(self.levels, table.codes.T, strict=True)
             }
             copies = find_copies(parsed, has_text=bool(counts))
-        if not sparse.issparse(table.numbers):
-            found = enumerate(map(fill_values, table.numbers.T))
-            self.fills = {column: values for column, values in found if len(values)}
-        return self._without_fills(table), copies
+        self._find_far_values(table.numbers)
+        return table._replace(numbers=self._tamed(table.numbers)), copies
 
     def read(self, model: Any, X: Any) -> Table:
         """New rows. A table's columns are found by name, or in an array by position."""
         if self.parser is None:
-            return self._without_fills(self._of_matrix(_matrix(model, X, reset=False)))
+            return self._of_matrix(_matrix(model, X, reset=False))
         if isinstance(X, np.ndarray | list) and np.shape(X[:1]) == (1, len(self.header)):
             X = pd.DataFrame(X, columns=self.header)
+        elif isinstance(X, dict | pd.Series) and (name := next(iter(self.parser.formats))) in X:
+            X = [dict(X)] if not np.ndim(X[name]) else X  # one row
         parsed = self.parser.columns(X)
         counts = [each.transform(parsed[name]) for name, each in self.vectorizers.items()]
-        return self._without_fills(self._of_columns(parsed, counts))
+        return self._of_columns(parsed, counts)
 
     def names(self, *kinds: str) -> list[Any]:
         """The columns of these kinds."""
         return [name for name, format in self.formats.items() if format.kind in kinds]
 
-    def describe(self, table: Table) -> pd.DataFrame:
-        """How each column was read."""
+    def describe(self, table: Table) -> list[tuple[Any, str, str]]:
+        """Each column, how it was read, and remarks."""
         if sparse.issparse(table.numbers):
-            rows = {f"all {table.numbers.shape[1]:,}": ("number", "sparse")}
-            return _described(rows)
+            remark = "sparse" + "; far values pulled in" * bool(self.knots)
+            return [(f"all {table.numbers.shape[1]:,}", "number", remark)]
         formats = self.formats or dict.fromkeys(range(table.numbers.shape[1]), Format("number"))
         remarks = {name: [format.remark] for name, format in formats.items()}
         numeric = self.names("number", "date") if self.formats else list(formats)
         for column, n_gaps in enumerate(np.isnan(table.numbers).sum(axis=0)):
             fills = [f"{value:g} taken as missing" for value in self.fills.get(column, ())]
+            fills += ["far values pulled in"] * (column in self.knots)
             remarks[numeric[column]] += [*fills, f"{n_gaps:,} missing" if n_gaps else ""]
         for name in self.names("category"):
             remarks[name].append(f"{len(self.levels[name]):,} values")
         for name in self.names("text"):
             remarks[name].append(f"{len(self.vectorizers[name].vocabulary_):,} stems")
-        joined = {name: "; ".join(filter(None, each)) for name, each in remarks.items()}
-        return _described({name: (formats[name].kind, joined[name]) for name in formats})
+        return [(k, formats[k].kind, "; ".join(filter(None, remarks[k]))) for k in formats]
 
     def _learn_formats(self, model: Any, frame: pd.DataFrame) -> dict:
         if len(set(self.header)) < len(self.header):
@@ -132,7 +134,7 @@ class Reader:
 
     def _of_matrix(self, X: Any) -> Table:
         X = sparse.csr_matrix(X) if self.is_sparse else X.toarray() if sparse.issparse(X) else X
-        return Table(X, np.empty((X.shape[0], 0), int), [])
+        return Table(self._tamed(X), np.empty((X.shape[0], 0), int), [])
 
     def _of_columns(self, parsed: dict[str, np.ndarray], counts: list[Any]) -> Table:
         n_rows = len(next(iter(parsed.values())))
@@ -140,26 +142,32 @@ class Reader:
             raise ValueError("X has no rows.")
         numbers = np.array([parsed[name] for name in self.names("number", "date")], float)
         codes = [[each.get(key, -1) for key in parsed[name]] for name, each in self.levels.items()]
-        return Table(
-            numbers.reshape(-1, n_rows).T, np.array(codes, int).reshape(-1, n_rows).T, counts
-        )
+        numbers = self._tamed(numbers.reshape(-1, n_rows).T)
+        return Table(numbers, np.array(codes, int).reshape(-1, n_rows).T, counts)
 
-    def _without_fills(self, table: Table) -> Table:
-        numbers = table.numbers.copy() if self.fills else table.numbers
+    def _find_far_values(self, numbers: Any) -> None:
+        if sparse.issparse(numbers):  # it has no gaps, and its zeros must stay zeros
+            sizes = abs(by_column := numbers.tocsc())
+            sizes.eliminate_zeros()
+            ranges = sizes.max(axis=0).multiply(sizes.power(-1).max(axis=0)).toarray().ravel()
+            wide = np.flatnonzero((ranges > GAP) & (sizes.max() > 1)).tolist()
+            columns = {k: np.r_[0, (each := by_column[:, k].data), 0 * each] for k in wide}
+        else:
+            found = enumerate(map(fill_values, numbers.T))
+            self.fills = {column: values for column, values in found if len(values)}
+            columns = dict(enumerate(self._tamed(numbers).T))
+        self.knots = {k: knots for k, each in columns.items() if (knots := pulling_in(each))}
+
+    def _tamed(self, numbers: Any) -> Any:
+        if not (self.fills or self.knots):
+            return numbers
+        numbers = numbers.tocsc() if self.is_sparse else numbers.copy()
         for column, values in self.fills.items():
             numbers[np.isin(numbers[:, column], values), column] = np.nan
-        return table._replace(numbers=numbers)
-
-
-def fill_values(column: np.ndarray) -> np.ndarray:
-    """Values such as 999999 that stand for "missing": few, and far beyond all the others."""
-    column = column[~np.isnan(column)]
-    if not len(column):
-        return column
-    deviations = ordinary_deviations(column[:, np.newaxis])[:, 0]
-    is_far = np.abs(column - typical(column)) > 2 * np.abs(deviations).max()
-    values = np.unique(column[is_far])
-    return values if len(values) <= _MOST_FILL_VALUES else values[:0]
+        for k, knots in self.knots.items():
+            own = numbers.data[slice(*numbers.indptr[k:][:2])] if self.is_sparse else numbers[:, k]
+            own[:] = np.interp(own, *knots)
+        return numbers.tocsr() if self.is_sparse else numbers
 
 
 def _frame(X: Any) -> pd.DataFrame | None:
@@ -185,12 +193,3 @@ def _matrix(model: Any, X: Any, reset: bool) -> Any:
     return validate_data(
         model, X, reset=reset, accept_sparse="csr", dtype=np.float64, ensure_all_finite=gaps
     )
-
-
-def _numbered(keys: np.ndarray) -> dict[str, int]:
-    return {key: code for code, key in enumerate(sorted(set(keys)))}
-
-
-def _described(rows: Mapping[Any, tuple[str, str]]) -> pd.DataFrame:
-    index = pd.Index(list(rows), name="column")
-    return pd.DataFrame(list(rows.values()), index, ["read as", "remarks"])

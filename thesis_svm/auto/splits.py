@@ -1,6 +1,7 @@
 """Split rows so that copies stay together, and each part gets its share of every class."""
 
-from itertools import pairwise
+from itertools import accumulate, pairwise
+from operator import mul
 from typing import Any
 
 import numpy as np
@@ -28,11 +29,8 @@ def find_copies(X: Any, has_text: bool = False) -> np.ndarray:
     copies = pd.factorize(np.array(keys, dtype=object))[0]
     if has_text or sparse.issparse(X):
         return copies
-    combinations = 1
-    for column in X.T:
-        if (combinations := combinations * len(np.unique(column))) >= len(copies):
-            return copies
-    return np.arange(len(copies))
+    combinations = accumulate((len(np.unique(column)) for column in X.T), mul)
+    return copies if any(each >= len(X) for each in combinations) else np.arange(len(X))
 
 
 def deal(

@@ -4,11 +4,13 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.metrics import get_scorer
 
 from thesis_svm.auto.calibration import Calibration, calibrate, margins
-from thesis_svm.auto.reading import fill_values
+from thesis_svm.auto.far_values import fill_values, is_far
 from thesis_svm.estimators import SVC, SVR, LinearSVC, LinearSVR
 from thesis_svm.estimators.validation import class_weights
+from thesis_svm.search.racing import perfect_score
 
 
 class Classes:
@@ -21,6 +23,7 @@ class Classes:
         counts = np.bincount(self.targets)
         self.strata, self.shares = self.targets, counts / len(y)
         self.weights = class_weights(class_weight, self.classes, counts)
+        self.is_scored = np.ones(len(y), bool)
 
     def can_train_on(self, rows: np.ndarray) -> bool:
         """Whether the rows have two classes that count."""
@@ -40,9 +43,8 @@ class Classes:
     def losses(self, outputs: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """Each row's error, by the weight of its class."""
         truth = self.targets[rows]
-        return (
-            (outputs.argmax(axis=1) != truth) * self.weights[truth] / (self.weights @ self.shares)
-        )
+        is_wrong = outputs.argmax(axis=1) != truth
+        return is_wrong * self.weights[truth] / (self.weights @ self.shares)
 
     def answers(self, outputs: np.ndarray, rows: np.ndarray) -> Any:
         """For a scorer: a model whose answers for these rows are known."""
@@ -54,9 +56,11 @@ class Quantity:
     """A regression. Its targets are standardised, so that C and the tube suit any unit."""
 
     def __init__(self, y: np.ndarray) -> None:
-        ordinary = y[~np.isin(y, fill_values(y))]
+        self.is_scored = ~np.isin(y, fill_values(y))  # their squared errors would drown all others
+        ordinary = y[self.is_scored & ~is_far(y)]
         self.centre, self.scale = float(ordinary.mean()), float(ordinary.std()) or 1.0
         self.targets, self.strata = (y - self.centre) / self.scale, np.zeros(len(y), int)
+        self.variance = self.targets[self.is_scored].var() or 1.0
 
     def can_train_on(self, rows: np.ndarray) -> bool:
         """Whether there are any rows."""
@@ -74,7 +78,7 @@ class Quantity:
 
     def losses(self, outputs: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """Each row's squared error, as a share of the variance."""
-        return (outputs - self.targets[rows]) ** 2 / (self.targets.var() or 1.0)
+        return (outputs - self.targets[rows]) ** 2 / self.variance
 
     def answers(self, outputs: np.ndarray, rows: np.ndarray) -> Any:
         """For a scorer: a model whose answers for these rows are known."""
@@ -82,14 +86,7 @@ class Quantity:
 
 
 class FromMargins(ClassifierMixin):
-    """A classifier's three answers, which all follow from its calibrated margins."""
-
-    classes_: np.ndarray
-    class_weight_: np.ndarray
-    calibration_: Calibration
-
-    def _margins(self, X: Any) -> np.ndarray:
-        raise NotImplementedError
+    """A classifier's three answers, which all follow from its `_margins` and `calibration_`."""
 
     def _log_probabilities(self, X: Any) -> np.ndarray:
         found = self._margins(X)
@@ -131,12 +128,13 @@ Task = Classes | Quantity
 _BLOCKS = 5
 
 
-def scored_losses(scorer: Any, answers: Any, y: np.ndarray) -> np.ndarray:
+def scored_losses(scoring: Any, task: Task, y: Any, outputs: Any, tested: np.ndarray) -> np.ndarray:
     """Stand-ins for the rows' losses, for a score such as F1 that is no mean over rows.
 
-    They are the jackknife's pseudo-values of five blocks: their mean is minus the score, and their
-    scatter gives its standard error. The scorer's X is the positions of the rows.
+    They are the jackknife's pseudo-values of five blocks: their mean is the score's shortfall, and
+    their scatter gives its standard error. The scorer's X is the positions of the rows.
     """
+    scorer, answers, y = get_scorer(scoring), task.answers(outputs, tested), y[tested]
     rows = np.argsort(y, kind="stable")
 
     def score(part: np.ndarray) -> float:
@@ -149,7 +147,7 @@ def scored_losses(scorer: Any, answers: Any, y: np.ndarray) -> np.ndarray:
             "targets. Use fewer folds, or another score."
         )
     if len(y) < 2 * _BLOCKS:
-        return np.full(_BLOCKS, -whole)
+        return np.full(_BLOCKS, perfect_score(scorer) - whole)
     without = np.array([score(np.delete(rows, np.s_[k::_BLOCKS])) for k in range(_BLOCKS)])
     without = np.where(np.isfinite(without), without, whole)
-    return (_BLOCKS - 1) * (without - without.mean()) - whole
+    return (_BLOCKS - 1) * (without - without.mean()) + perfect_score(scorer) - whole
