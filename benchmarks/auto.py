@@ -7,12 +7,12 @@ Optuna (TPE and its median pruner) and `HalvingGridSearchCV` tune scikit-learn-i
 30 settings, with C up to 2^10 only, which spares them the slowest fits. Optuna starts no trial
 after `OPTUNA_SECONDS`.
 
-`HeuristicSearchCV` at its defaults takes too long to be run each time. Its figures, today's and
-those of release 0.1.0, come from ``python -m benchmarks.auto FOLDER``, where the folder holds that
-release. Run it again on another machine. It leaves out the two large
-regressions, which would take minutes each.
+`HeuristicSearchCV` runs at its defaults. If ``BENCHMARK_RELEASE`` names a folder that holds release
+0.1.0, so does that release's. The tuners without a limit on their time skip the two large
+regressions, which would take them minutes each.
 """
 
+import os
 import pickle
 import subprocess
 import sys
@@ -31,17 +31,17 @@ from sklearn.model_selection import HalvingGridSearchCV, check_cv
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from threadpoolctl import threadpool_limits
+from tqdm import tqdm
 
 from benchmarks.workloads import Data, held_out, keel_table
 from thesis_svm import SVC, SVR, AutoSVC, AutoSVR, LinearSVC
 from thesis_svm.datasets import load_adult, load_newsgroups
-from thesis_svm.resources import DATA, ROOT
+from thesis_svm.resources import ROOT
 from thesis_svm.text import SmartVectorizer
 
 TABLES = """contraceptive spambase optdigits texture ring classification/page-blocks penbased
     marketing regression/mortgage regression/treasury regression/compactiv regression/puma32h"""
 TOO_SLOW_TO_SEARCH = {"compactiv", "puma32h"}
-SEARCHES = DATA / "benchmarks" / "auto_searches.csv"
 COLUMNS = ["problem", "rows", "tuner", "seconds", "score"]
 OPTUNA_SECONDS = 10
 SEEDS = range(3)
@@ -52,13 +52,13 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 from thesis_svm import SVC, SVR, HeuristicSearchCV
-X, y, X_test, y_test = pickle.load(sys.stdin.buffer)
-model = make_pipeline(StandardScaler(), (SVR if y.dtype.kind == "f" else SVC)(n_jobs=1))
 threadpool_limits(1)
-HeuristicSearchCV(model, n_iter=12, cv=2).fit(X[:600], y[:600])
-started = time.process_time()
-search = HeuristicSearchCV(model, random_state=0).fit(X, y)
-print(time.process_time() - started, search.score(X_test, y_test))
+for X, y, X_test, y_test in pickle.load(sys.stdin.buffer):
+    model = make_pipeline(StandardScaler(), (SVR if y.dtype.kind == "f" else SVC)(n_jobs=1))
+    HeuristicSearchCV(model, n_iter=12, cv=2).fit(X[:600], y[:600])
+    started = time.process_time()
+    search = HeuristicSearchCV(model, random_state=0).fit(X, y)
+    print(time.process_time() - started, search.score(X_test, y_test))
 """
 
 
@@ -137,37 +137,35 @@ def raw_problems() -> Iterator[tuple[str, Data, Any]]:
     yield "raw 20 Newsgroups", data, make_pipeline(SmartVectorizer(), LinearSVC(n_jobs=1))
 
 
-def run() -> pd.DataFrame:
-    """One row for each problem and tuner. Ours is a mean over three seeds."""
-    found, others = [], {"untuned": untuned, "Optuna": with_optuna, "halving": with_halving}
-    with threadpool_limits(1):
-        for name, data in tables():
-            with_auto(data.X[:2000], data.y[:2000])  # loads its code
-            peer(data.y).fit(data.X[:600], data.y[:600])
-            ours = [measure(partial(with_auto, seed=seed), data) for seed in SEEDS]
-            found.append((name, len(data.y), "auto", *np.mean(ours, axis=0)))
-            for tuner, fit in others.items():
-                found.append((name, len(data.y), tuner, *measure(fit, data)))
-            print(*found[-4:], sep="\n", flush=True)
-        for name, data, pipeline in raw_problems():
-            with_auto(data.X[::20], data.y[::20])
-            for tuner, fit in {"untuned": pipeline.fit, "auto": with_auto}.items():
-                found.append((name, len(data.y), tuner, *measure(fit, data)))
-    return pd.concat([pd.DataFrame(found, columns=COLUMNS), pd.read_csv(SEARCHES)])
+def searched(folder: str | Path, problems: list[Data]) -> np.ndarray:
+    """The seconds and the score of the `HeuristicSearchCV` in a folder, on each problem."""
+    given = pickle.dumps([data[:4] for data in problems])
+    output = subprocess.check_output([sys.executable, "-c", SEARCH], input=given, cwd=folder)
+    return np.array(output.split(), float).reshape(-1, 2)
 
 
-def run_searches(released: Path) -> pd.DataFrame:
-    found = []
+def results() -> Iterator[tuple]:
+    quick = {name: data for name, data in tables() if name not in TOO_SLOW_TO_SEARCH}
+    releases = {"search": ROOT, "search 0.1.0": os.environ.get("BENCHMARK_RELEASE")}
+    for tuner, folder in releases.items():
+        found = searched(folder, list(quick.values())) if folder else []
+        for (name, data), result in zip(quick.items(), found, strict=False):
+            yield name, len(data.y), tuner, *result
     for name, data in tables():
-        if name in TOO_SLOW_TO_SEARCH:
-            continue
-        for tuner, folder in {"search 0.1.0": released, "search": ROOT}.items():
-            command, given = [sys.executable, "-c", SEARCH], pickle.dumps(data[:4])
-            output = subprocess.check_output(command, input=given, cwd=folder)
-            found.append((name, len(data.y), tuner, *map(float, output.split())))
-            print(*found[-1], flush=True)
-    return pd.DataFrame(found, columns=COLUMNS)
+        with_auto(data.X[:2000], data.y[:2000])  # loads its code
+        peer(data.y).fit(data.X[:600], data.y[:600])
+        ours = [measure(partial(with_auto, seed=seed), data) for seed in SEEDS]
+        yield name, len(data.y), "auto", *np.mean(ours, axis=0)
+        others = {"untuned": untuned, "Optuna": with_optuna}
+        for tuner, fit in (others | {"halving": with_halving} if name in quick else others).items():
+            yield name, len(data.y), tuner, *measure(fit, data)
+    for name, data, pipeline in raw_problems():
+        with_auto(data.X[::20], data.y[::20])
+        for tuner, fit in {"untuned": pipeline.fit, "auto": with_auto}.items():
+            yield name, len(data.y), tuner, *measure(fit, data)
 
 
-if __name__ == "__main__":
-    run_searches(Path(sys.argv[1])).to_csv(SEARCHES, index=False, float_format="%.6g")
+def run() -> pd.DataFrame:
+    """One row for each problem and tuner. `auto` is a mean over three seeds."""
+    with threadpool_limits(1):
+        return pd.DataFrame(tqdm(results(), disable=None), columns=COLUMNS)

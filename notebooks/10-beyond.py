@@ -268,8 +268,9 @@ say(
 # (10.6) is highest.
 #
 # A prior can be wrong, and one that is sure of a plateau would spend the whole budget on it. So
-# after fifteen evaluations, if the last five gained under 2%, every other point is chosen for lying
-# far from all earlier ones, with only a mild preference for a low $m$.
+# after fifteen evaluations, if the last five gained under 2%, the search explores. While some value of $C$
+# or $\gamma$ lies over a quarter of its axis from all that were tried, it evaluates the point with
+# the lowest $m$ among those that have such a value. Then it returns to (10.6).
 
 # %%
 trail = replay(BayesianSearch(past_for(example)), [surfaces[example]], n_runs=1)
@@ -420,8 +421,8 @@ say(
 
 # %% [markdown]
 # Fourteen more tables, from the KEEL collection, are in no prior and guided no constant. The rule
-# for leaving a plateau was designed on the regression problems and on other tables. But it is also
-# the better of two forms that were compared on all the collections, which may flatter it.
+# for leaving a plateau was chosen on the regression problems and on other KEEL tables. Its length
+# and its 2% come from an earlier rule that was also tried on these, which may flatter it.
 
 # %% tags=["hide-input"]
 unseen = regrets.loc["KEEL, unseen"]
@@ -627,8 +628,8 @@ say(
 )
 
 # %% [markdown]
-# The scaler is fitted anew in each fold, so no held-out row leaks into it. Here are the
-# strategies on that pipeline, and the whole grid.
+# Each fold has a scaler of its own, so no held-out row leaks into it. All settings share that scaler,
+# and each fit starts from the nearest earlier one. Here are the strategies, and the whole grid.
 
 # %%
 space = {name: values[:: 4 if quick else 1] for name, values in search.search_space_.items()}
@@ -744,8 +745,8 @@ for name, drop_at in {"every fold": np.inf, "racing": None}.items():
 # On a large table they race on samples of 1,000 rows, and only the finalists on all. And they choose
 # settings by climbing from the defaults, as Souza's directed hill climber does. By the count of evaluations that
 # is the weaker search, but a fit at a huge $C$ can cost many ordinary ones, and a climb goes
-# there only by steps that each paid. `benchmarks/auto.py` compares them with other tuners, and we
-# show the tables on which all of them ran. Read the row of the untuned fit first: it says how much
+# there only by steps that each paid. `benchmarks/auto.py` compares them with other tuners, and the
+# figure shows the tables on which all of them ran. Read the row of the untuned fit first: it says how much
 # there was to gain.
 
 # %% tags=["hide-input"]
@@ -788,13 +789,16 @@ say(
     f"$R^2$ = {progress['racing'][-1][1]:.3f} against {progress['every fold'][-1][1]:.3f}."
 )
 public = timings[~timings.index.get_level_values("problem").str.startswith("raw")]
-labels = {name: label for name, (label, _, _) in TUNERS.items() if name != "auto"}
+labels = {name: label for name, (label, _, _) in TUNERS.items()}
+labels["search 0.1.0"] = "HeuristicSearchCV of release 0.1.0"
 by_tuner = {}
-for name, label in {"search 0.1.0": "HeuristicSearchCV of release 0.1.0", **labels}.items():
-    theirs = public.xs(name, level="tuner")
+for name, theirs in public.groupby(level="tuner", sort=False):
+    if name == "auto":
+        continue
+    theirs = theirs.droplevel("tuner")
     own = public.xs("auto", level="tuner").loc[theirs.index]
     slowness, gaps = theirs["seconds"] / own["seconds"], own["score"] - theirs["score"]
-    by_tuner[label] = {
+    by_tuner[labels[name]] = {
         "tables": str(len(theirs)),
         "its time over ours": f"{stats.gmean(slowness):.2g}",
         "at least": f"{slowness.min():.2g} ({slowness.idxmin()})",
@@ -813,6 +817,12 @@ table(
 raw = timings.drop(public.index)["seconds"].unstack()
 fits = " and ".join(f"{row['auto'] / row['untuned']:.1f} on {name}" for name, row in raw.iterrows())
 say(f"Counted in untuned fits of the same pipeline, a tuned model costs {fits}.")
+if "search 0.1.0" in seconds:
+    faster = seconds["search 0.1.0"] / seconds["search"]
+    say(
+        f"`HeuristicSearchCV` itself is {stats.gmean(faster):.1f} times as fast as in release "
+        f"0.1.0, and at least {faster.min():.1f} times ({faster.idxmin()})."
+    )
 
 # %% [markdown]
 # ## The best score is too good
