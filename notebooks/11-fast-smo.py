@@ -14,6 +14,8 @@
 # - how Newton's method finishes what SMO is slow to finish;
 # - why single precision gives wrong answers at large $C$, and how to have its speed regardless;
 # - how far the result is from the processor's limit, and how one engine serves every kind of fit.
+#
+# **You need** [chapter 3](03-smo.py).
 
 # %% tags=["parameters", "alone"]
 quick = False
@@ -48,7 +50,7 @@ from thesis_svm.solvers import DualProblem, Settings, kkt_gap
 style.use_style()
 
 # %%
-one_core = threadpool_limits(1)  # NumPy's matrix products get no more cores than our own loops
+_ = threadpool_limits(1)  # NumPy's matrix products get no more cores than our own loops
 
 # %% [markdown]
 # ## Where the time goes
@@ -120,8 +122,8 @@ def climb(name, solver, tries=3):
     place = list(rungs).index(name)
     before, after = list(rungs.values())[max(place - 1, 0)]["seconds"], rungs[name]["seconds"]
     adult, board = map(compare, before, after)
-    return f"""Adult now takes {1000 * after["Adult"]:,.0f} ms, which is **{adult}**, and the
-chessboard {1000 * after["chessboard"]:,.0f} ms, which is **{board}**."""
+    return f"""Beside the last rung, Adult is **{adult}** ({1000 * after["Adult"]:,.0f} ms) and the
+chessboard **{board}** ({1000 * after["chessboard"]:,.0f} ms)."""
 
 
 # %% [markdown]
@@ -614,7 +616,7 @@ def with_newton(K, problem, beta, residual, tol, limit):
 
 gain = climb("Newton's method", partial(solver, inner=with_newton, inner_dtype=DOUBLE))
 say(f"""{gain} The board's steps are down to {rungs["Newton's method"]["steps"]["chessboard"]:,.0f}. Adult
-did not zigzag, and has only the dearer matrix to show for it. So the package starts every fit in float32,
+did not zigzag, so it pays for the dearer matrix with little to gain. So the package starts every fit in float32,
 and switches when SMO first crawls (`block.py`).""")
 
 # %% [markdown]
@@ -727,8 +729,8 @@ seconds = ladder["seconds"]
 overall = seconds.iloc[0] / seconds.iloc[-1]
 best_rung = (seconds.shift() / seconds).idxmax()
 say(f"""{gain} From the first rung to the last, Adult gains a factor of {overall["Adult"]:,.0f} and the chessboard one of
-{overall["chessboard"]:,.0f}. The rung that did most for Adult is *{best_rung["Adult"]}*, and for the board
-*{best_rung["chessboard"]}*. A rung's credit depends on its place in the order, since each can only take
+{overall["chessboard"]:,.0f}. The rung that did most is "{best_rung["Adult"]}" for Adult, and
+"{best_rung["chessboard"]}" for the board. A rung's credit depends on its place in the order, since each can only take
 from what the others have left.""")
 
 # %% [markdown]
@@ -910,8 +912,7 @@ in_panels = posts_gram.points.dense
 say(f"""Only {in_panels.shape[1]} of the posts' {posts.shape[1]:,} words go into panels, but they are
 {np.count_nonzero(in_panels) / posts.nnz:.0%} of the non-zero values. The figure for the digits includes
 {len(pairs) - 1} fewer trips through Python and the checks of the input, which count when a pair takes so
-little time. With a second thread the fit was {compare(*outcomes.iloc[-1][["ms before", "ms after"]])} while
-this page ran. Even an idle second core cannot halve the time, as the inner level stays on one.""")
+little time. Even an idle second core cannot halve the time, as the inner level stays on one.""")
 
 # %% [markdown]
 # ## Reading the code

@@ -77,6 +77,7 @@ by_time = results.sort_values("fit_s", kind="stable")
 fastest = by_time.drop_duplicates(["workload", "library"]).sort_index()
 headline = fastest[fastest["suite"] == "headline"]
 sizes = headline["rows"].map("{:,}".format) + " × " + headline["features"].map("{:,}".format)
+sizes += ", " + headline["estimator"].str.replace("gamma", "γ")
 line = headline.groupby("workload").cumcount()
 forms = headline["library"] + np.where(headline["form"] == "CSR", ", sparse", "")
 forms += np.where(headline["dtype"] == "float32", ", float32", "")
@@ -94,7 +95,7 @@ number_formats = ["{:,.1f}", "{:,.1f}", "{:,.0f}", "{:.1e}", "{:.4f}"]
 table(
     pd.DataFrame(shown),
     "15.1",
-    """The headline fits, with each library in its fastest form. Memory is the peak above
+    """The headline fits, all with the RBF kernel, and with each library in its fastest form. Memory is the peak above
     the loaded data, and the gap is recomputed in float64. The score is accuracy, $R^2$ for housing, and
     the share of held-out rows inside for the five Gaussians' one-class machine. Digits, letter and
     housing train on all their rows, so their scores are on training rows.""",
@@ -111,9 +112,7 @@ say(f"""Over these {len(lead)} fits the package is **{geometric_mean(lead):.1f} 
 peer** in geometric mean. Its smallest ratio is **{lead.min():.1f}**, on *{lead.idxmin()}*, and its largest
 {lead.max():.0f}, on *{lead.idxmax()}*. The libraries' scores differ by at most
 {(scores.max() - scores.min()).max():.4f}. It needs more memory than the leanest peer, by over a megabyte, on
-{len(hungrier)} of them{": " + listing(hungrier, "{:.0f} MB more") if len(hungrier) else ""}.""")
-models = ours.loc[ours["suite"] == "headline", "estimator"]
-say(f"All use the RBF kernel: {listing(models, '`{}`')}.")
+{len(hungrier)} of them{f", and at most {hungrier.max():.0f} MB more" if len(hungrier) else ""}.""")
 
 # %% [markdown]
 # ## Every workload
@@ -130,7 +129,7 @@ counts = suites.size()
 fig, axes = plt.subplots(
     len(counts),
     2,
-    figsize=(style.WIDTH, 1.6 + 0.165 * len(ratios)),
+    figsize=(style.WIDTH, 2.2 + 0.165 * len(ratios)),
     sharex=True,
     sharey="row",
     height_ratios=counts + 0.6,
@@ -148,6 +147,7 @@ for row, (suite, part) in zip(axes, suites, strict=True):
         ax.axvspan(span[0], 1, color=style.RED, alpha=0.15, linewidth=0)
         ax.set(xlim=span, ylim=(-0.8, len(part) - 0.2))
         ax.xaxis.set_major_formatter("{x:g}")
+        ax.tick_params(labelbottom=True)
         ax.grid()
     row[0].set_yticks(range(len(part)), part.index, fontsize=8)
     row[0].set_title(suite, loc="left", fontweight="bold")
@@ -165,16 +165,13 @@ figure(
 means = [
     f"{mean:.1f} on the {name} suite" for name, mean in suites["fit_s"].agg(geometric_mean).items()
 ]
-sentences = [
-    f"For fitting, the geometric mean of the ratios is {', '.join(means)}. Over all suites:"
-]
 is_default_rbf = (ours["suite"] == "unseen") & ours["estimator"].isin(["SVC()", "SVR()"])
 unseen = ratios.loc[is_default_rbf, "fit_s"]
-sentences.insert(
-    0,
-    f"""The {len(unseen)} default RBF fits of unseen tables have a mean of **{geometric_mean(unseen):.1f}**,
-and a least of {unseen.min():.1f}, on *{unseen.idxmin()}*.""",
-)
+sentences = [
+    f"""For fitting, the geometric mean of the ratios is {", ".join(means[:-1])} and {means[-1]}.
+The {len(unseen)} RBF fits of unseen tables at the defaults have a mean of **{geometric_mean(unseen):.1f}**,
+and a least of {unseen.min():.1f}, on *{unseen.idxmin()}*. Over all suites:"""
+]
 for column, label in OPERATIONS.items():
     known = ratios[column].dropna().sort_values()
     losses = known[known < 1]
@@ -197,14 +194,14 @@ missed = fastest[fastest["kkt_gap"] > 2 * TOL].groupby("library").size()
 checked = fastest.dropna(subset="kkt_gap").groupby("library", sort=False).size()
 tally = ", ".join(f"{missed.get(name, 0)} of {count} for {name}" for name, count in checked.items())
 sentences.append(f"""Were the answers right? The true gap is over twice the tolerance in this many
-fits: {tally}. The package's
+fits: {tally}. That is in each library's fastest form, which for intelex is mostly float32. The package's
 largest is {ours["kkt_gap"].max():.1e}, on *{ours["kkt_gap"].idxmax()}*.""")
 say("\n\n".join(sentences))
 
 # %% [markdown]
 # On a hundred rows every library's time is mostly Python and the checks of its input, so there is little
 # to win. To predict a batch, intelex and the package both compute every kernel value, at a good share
-# of the processor's peak, so that lead is the smallest. And these are one processor's figures. With
+# of the processor's peak, so on wide dense data that lead can vanish. And these are one processor's figures. With
 # other vectors or many more cores, the ratios will differ.
 #
 # ## Size and warm starts
@@ -249,22 +246,26 @@ problems gain little, since their time goes to kernel values that each fit compu
 # The linear machines beside the quickest peer
 linear = pd.read_csv(stored / "linear.csv")
 tallest, linear = linear[linear["suite"] == "alone"].set_index("workload"), linear.dropna()
-names = linear["workload"] + ", " + linear["estimator"].str.replace("'", "")
+calls = linear["estimator"].str.replace(r"'|\w+=(?=['a-z])", "", regex=True).str.replace("_", " ")
+names = linear["workload"] + ", " + calls
 shown = {
     "problem": names.str.removesuffix(", LinearSVC()"),
     "suite": linear["suite"],
     "ours, ms": 1000 * linear["seconds"],
     "quickest peer": linear["peer"],
     "ratio": np.where(linear["peer_arrived"].astype(bool), "", "over ")
-    + linear["speedup"].map("{:.1f}".format),
+    + linear["speedup"].map("{:.3g}".format),
 }
 table(pd.DataFrame(shown), "15.2", "Fits to the same objective.", formats="{:,.1f}")
 speedups = linear.set_index(shown["problem"])["speedup"]
+largest = [
+    f"{row.Index} take {row.default_seconds:.1f} s with {row.peak_megabytes:.0f} MB beyond the data"
+    for row in tallest.itertuples()
+]
 held_out = linear.loc[linear["suite"] == "held out", "speedup"]
 say(f"""The geometric mean is **{geometric_mean(speedups):.1f}**, and {geometric_mean(held_out):.1f} on the
 problems that were held out from tuning. The smallest ratio is **{speedups.min():.1f}**, on
-*{speedups.idxmin()}*. At the defaults, the largest fits take {listing(tallest["default_seconds"], "{:.1f} s")},
-and need {" and ".join(tallest["peak_megabytes"].map("{:.0f} MB".format))} beyond the data.""")
+*{speedups.idxmin()}*. At the defaults, {" and ".join(largest)}.""")
 
 # %% [markdown]
 # ## Start-up and busy machines
@@ -281,7 +282,7 @@ table(
     conditions.rename(columns={"times_alone": "times as long as alone"}),
     "15.3",
     "Start-up after importing scikit-learn, fits on a busy machine, and the wait after an interrupt.",
-    formats={"seconds": "{:.3g}", "times as long as alone": "{:.1f}"},
+    formats={"seconds": "{:.3f}", "times as long as alone": "{:.1f}"},
 )
 say(f"""The first fit and prediction ever take up to {longest["first fit and prediction ever"]:.0f} s, a price
 that neither peer asks. After that, they and the import take up to
@@ -313,7 +314,7 @@ loss. Indexing the compound terms of all {largest["documents"]:,} posts takes {l
 {largest["peak_megabytes"]:,.0f} MB.""")
 
 divided = pd.read_csv(stored / "partition.csv")
-titles = {"fit_seconds": "fit, s", "predict_seconds": "predict, s", "accuracy": "accuracy"}
+titles = {"fit_seconds": "seconds to fit", "predict_seconds": "to predict", "accuracy": "accuracy"}
 divided = divided.rename(columns=titles).pivot(
     index="rows", columns="model", values=[*titles.values()]
 )
@@ -326,8 +327,8 @@ table(
 )
 most = divided.iloc[-1]
 gains = most.xs("SVC", level="model") / most.xs("MTSSVC", level="model")
-say(f"""One SVM fits {most.name:,} points in {most["fit, s", "SVC"]:.1f} s. That is {gains["fit, s"]:.1f}
-times as long as the divided one takes, and it predicts in {gains["predict, s"]:.1f} times as long.""")
+say(f"""One SVM fits {most.name:,} points in {most["seconds to fit", "SVC"]:.1f} s. That is {gains["seconds to fit"]:.1f}
+times as long as the divided one takes, and it predicts in {gains["to predict"]:.1f} times as long.""")
 
 # %% [markdown]
 # ## What to take away
