@@ -13,7 +13,7 @@ from numba.np.arrayobj import populate_array
 
 from thesis_svm.runtime.compiling import inner
 from thesis_svm.runtime.linking import define, in_python, object_at
-from thesis_svm.runtime.vector import CACHE_LINE, LANES, padded, store
+from thesis_svm.runtime.vector import CACHE_LINE, LANES, align_frame, padded, store
 
 STACK_FIELDS = [("top", "i8"), ("end", "i8"), ("stack", "i8")]
 _SMALLEST_BLOCK = 2**20
@@ -79,6 +79,7 @@ def _array_type(worker: Any, shape: Any, dtype: Any) -> Any:
 
 
 def _generate_take(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    align_frame(builder)
     kind = signature.return_type
     shape = cgutils.unpack_tuple(builder, values[1]) if kind.ndim > 1 else [values[1]]
     element = context.get_data_type(kind.dtype)

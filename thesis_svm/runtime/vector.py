@@ -118,8 +118,15 @@ _define_operator(operator.mul, ir.IRBuilder.fmul)
 _define_operator(operator.truediv, ir.IRBuilder.fdiv)
 
 
+def align_frame(builder: Any) -> None:
+    """Or else chance decides whether vectors that spill from the registers straddle cache lines."""
+    builder.function.attributes.alignstack = CACHE_LINE
+    set.add(builder.function.attributes, '"stackrealign"')  # llvmlite has no name for this one
+
+
 def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     """Pointer to the vector at ``array[index]``, from a call's first two arguments."""
+    align_frame(builder)
     array_type, index_type = signature.args[:2]
     array = context.make_array(array_type)(context, builder, values[0])
     indices = [(values[1], index_type)]
