@@ -63,15 +63,15 @@ def _gap(slope, alpha, box):
 
 def kkt_gap(model, X, y):
     """The largest violation of the textbook's KKT conditions in float64, for unweighted rows."""
-    if model.kernel == "linear" and not isinstance(model, OneClassSVM):
-        X = dense(X) - np.median(dense(X), axis=0)  # the same problem, without the cancellation
+    centre = np.median(dense(X), axis=0) * (model.kernel == "linear")
+    X = dense(X) - centre  # the same problem, without the cancellation
     K, n = kernel_matrix(model, X, X), len(y)
     duals = all_duals(model, n)
     beta, ones = duals[0], np.ones(n)
     if isinstance(model, OneClassSVM | SVDD):
         beta = beta * model.nu * n if isinstance(model, SVDD) else beta
         assert np.isclose(beta.sum(), model.nu * n)
-        linear = model.nu * n / 2 * K.diagonal() if isinstance(model, SVDD) else 0
+        linear = model.nu * n * (K.diagonal() / 2 if isinstance(model, SVDD) else -X @ centre)
         return _gap(linear - K @ beta, beta, ones)
     if isinstance(model, SVR | NuSVR):
         assert abs(beta.sum()) <= 1e-9 * np.abs(beta).sum() + 1e-12

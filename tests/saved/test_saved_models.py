@@ -7,6 +7,7 @@ from pathlib import Path
 
 import joblib
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.exceptions import InconsistentVersionWarning
@@ -30,6 +31,10 @@ def load(path):
             )
         except InconsistentVersionWarning as warning:
             pytest.skip(f"holds a {warning.estimator_name} of another version of scikit-learn")
+        except TypeError as error:
+            if "StringDtype" in str(error) and pd.__version__.startswith("2."):
+                pytest.skip("holds a data frame of a later version of pandas")
+            raise
 
 
 def assert_same(found, expected, atol):
