@@ -20,7 +20,8 @@ TOL = 1e-6
 
 
 def make(estimator, **parameters):
-    return estimator(**{"gamma": 0.2, "tol": TOL} | parameters)
+    with_margin = {"nu": 0.56} if estimator is NuSVC else {}  # a vanishing one magnifies rounding
+    return estimator(**{"gamma": 0.2, "tol": TOL} | with_margin | parameters)
 
 
 def assert_same(actual, expected):

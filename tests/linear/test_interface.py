@@ -38,6 +38,8 @@ def test_defaults(ours, theirs):
 def test_same_fitted_model(make, n_classes, given):
     X, y = sample(n_classes=n_classes)
     ours = make(C=0.3, tol=1e-9, **given)
+    if isinstance(ours, LinearSVC) and ours.fit_intercept:
+        pytest.importorskip("sklearn", "1.7", "its balanced weights ignore those of the rows")
     if isinstance(ours, LinearSVC):
         ours.set_params(class_weight="balanced" if ours.fit_intercept else {0: 3, 1: 0.5})
     shared = {k: v for k, v in ours.get_params().items() if k not in ("n_jobs", "warm_start")}

@@ -104,6 +104,7 @@ class Stretch(TransformerMixin, BaseEstimator):
 def test_steps_get_their_fit_parameters_when_the_scale_is_measured():
     expected = first_steps(make_pipeline(SVR()), 8 * X, Y)
     assert first_steps(make_pipeline(Stretch(), SVR()), X, Y, stretch__factor=8) == expected
+    pytest.importorskip("sklearn", "1.7", "its searches cannot route weights to a pipeline's score")
     with config_context(enable_metadata_routing=True):
         svr = SVR().set_fit_request(sample_weight=True).set_score_request(sample_weight=True)
         model = make_pipeline(Stretch().set_fit_request(factor=True), svr)
