@@ -106,7 +106,7 @@ def test_the_matrix_is_read_in_place(make, shape):
         make(C=0.1, tol=0.01).fit(form, y)
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
-        assert peak < 8 * form.size / 2
+        assert peak < 6 * form.size  # a copy would take 8 bytes a value, or 12 with its column
 
 
 def test_ctrl_c_stops_every_thread(monkeypatch):

@@ -5,23 +5,25 @@ import pytest
 from scipy import sparse
 
 from tests.linear.qp import MACHINES, excess_objective, generic_weights, objective, table
-from thesis_svm.solvers.linear import driver
+from thesis_svm.solvers.linear import driver, hessian
 
 pytestmark = pytest.mark.filterwarnings("error")
 every_machine = pytest.mark.parametrize("make", MACHINES.values(), ids=MACHINES)
-ROUTES = {  # the passes below which a factor counts as cheap, and as affordable
-    "factor": (np.inf, np.inf),
-    "descent, then factor": (-1, np.inf),
-    "descent, then conjugate gradients": (-1, -1),
+ROUTES = {  # the passes that a factor seems to cost, and the fewest rows of a sample
+    "factor": (0, 500),
+    "sample, then factor": (0, 3),
+    "sample, conjugate gradients, then factor": (31, 3),
+    "descent, then conjugate gradients": (np.inf, 500),
 }
 
 
 @pytest.fixture(params=ROUTES)
 def route(request, monkeypatch):
     """Send small problems the ways that large ones go."""
-    cheap, dear = ROUTES[request.param]
-    monkeypatch.setattr(driver, "_CHEAP_FACTOR", cheap)
-    monkeypatch.setattr(driver, "_DEAR_FACTOR", dear)
+    passes, smallest = ROUTES[request.param]
+    monkeypatch.setattr(driver, "passes_to_factor", lambda rows: passes)
+    monkeypatch.setattr(driver, "_SMALLEST_SAMPLE", smallest)
+    monkeypatch.setattr(hessian, "_CELLS_FOR_THREADS", 300)
 
 
 @every_machine

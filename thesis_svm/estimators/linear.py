@@ -87,11 +87,14 @@ class _LinearMachine(Exportable, BaseEstimator):
             self._duals = np.zeros((count, X.shape[0]))
             if np.shape(last_duals) == self._duals.shape:
                 self._duals[:] = last_duals
-        steps, gaps = np.zeros(count, int), np.zeros(count)
+        steps, gaps = [0] * count, [0.0] * count
 
         def solve(k: int) -> None:
             posed = problem(k)
-            slopes = posed.slopes_near(self._duals[k]) if self.warm_start else np.zeros(X.shape[0])
+            slopes = np.zeros(X.shape[0])
+            if self.warm_start:
+                np.divide(self._duals[k], posed.costs, out=slopes, where=posed.costs > 0)
+                slopes = posed.allowed(slopes)
             steps[k], gaps[k] = solver.solve(posed, Point(weights[k], slopes))
             if self.warm_start:
                 self._duals[k] = posed.costs * slopes
@@ -99,17 +102,21 @@ class _LinearMachine(Exportable, BaseEstimator):
         n_threads = thread_count(self.n_jobs)
         with Monitor(bool(self.verbose), type(self).__name__) as monitor:
             limits = float(self.tol), int(self.max_iter)
-            solver = LinearSolver(rows, penalty, *limits, self._seed(), monitor)
-            shared = n_threads if rows.size >= _SIZE_FOR_THREADS else 1
-            for_each(lambda k: monitor.run(solve, k), count, shared)
+            each = n_threads if count == 1 else 1
+            solver = LinearSolver(rows, penalty, *limits, self._seed(), each, monitor)
+            if count == 1 or len(rows.values) < _SIZE_FOR_THREADS:
+                for k in range(count):
+                    solve(k)
+            else:
+                for_each(lambda k: monitor.run(solve, k), count, n_threads)
         self.coef_ = np.asfortranarray(weights[:, :-1])  # or each sparse prediction would copy it
         self.intercept_ = rows.constant * weights[:, -1] if self.fit_intercept else 0.0
-        self.n_iter_ = int(steps.max())
-        if gaps.max() > self.tol:
+        self.n_iter_ = max(steps)
+        if max(gaps) > self.tol:
             stopped = self.n_iter_ == self.max_iter
             cause = f"terminated early (max_iter={self.max_iter})" if stopped else "stalled"
             message = (
-                f"The solver {cause} at a relative duality gap of {gaps.max():.2g}, above "
+                f"The solver {cause} at a relative duality gap of {max(gaps):.2g}, above "
                 f"tol={self.tol}. Consider scaling the data, a smaller C or a larger tol."
             )
             warnings.warn(message, ConvergenceWarning, stacklevel=4)
@@ -250,7 +257,7 @@ class LinearSVC(ClassifierMixin, _LinearMachine):
         labels = classes.searchsorted(y)
         totals = np.bincount(labels, weights)
         factors = class_weights(self.class_weight, classes, totals)
-        present = np.flatnonzero(totals * factors)
+        present = (totals * factors).nonzero()[0]
         if len(present) < 2:
             raise ValueError(
                 f"The number of classes has to be greater than one; got {len(present)} class with "
@@ -265,7 +272,7 @@ class LinearSVC(ClassifierMixin, _LinearMachine):
             is_own = labels == positives[k]
             factor = 1 if is_binary else factors[positives[k]]
             own_costs = costs if factor == 1 else np.where(is_own, factor * costs, costs)
-            return Problem(2.0 * is_own - 1, own_costs, self.loss == "squared_hinge")
+            return Problem(np.where(is_own, 1.0, -1.0), own_costs, self.loss == "squared_hinge")
 
         self._solve(X, self.penalty, len(positives), against_the_rest)
         return self

@@ -1,4 +1,4 @@
-"""Dual coordinate descent (Hsieh et al., 2008): for wide matrices, such as documents.
+"""Dual coordinate descent (Hsieh et al., 2008), with momentum: for documents and other wide data.
 
 With ``w = sum_i cost_i * slope_i * x_i`` kept up to date, the best value of one slope takes one
 product with its row, and changing it takes one addition of that row.
@@ -13,33 +13,24 @@ from thesis_svm.runtime.prefetch import prefetch
 from thesis_svm.solvers.linear.problem import (
     Point,
     Problem,
-    clip,
-    free_part,
     gap_and_loss,
     relative,
     row_gap,
-    steepest,
+    slope_at,
 )
-from thesis_svm.solvers.linear.rows import (
-    Rows,
-    add,
-    combine,
-    dense_dot,
-    dot,
-    expect,
-    shuffle,
-)
+from thesis_svm.solvers.linear.rows import Rows, add, combine, dense_dot, dot, expect, shuffle
 
 _INTERCEPT_SIZE = 0.05  # what the sweeps take for its square, as a share of a row's squared norm
-_OVERSHOOT = 1.2  # successive over-relaxation: any factor under 2 converges
-_ROUND_GAIN = 200  # a round ends when the gap seems to have fallen by this factor,
-_ROUND_PASSES = 5  # or after the work of so many passes over all rows
+_CAUTION = 1.15  # a step that stops short disturbs the other rows less
+_SLOW = 0.7  # momentum begins once a sweep's steps are over this share of the last one's
+_RECALL_PASSES = 2.5  # the work after which the rows that sit out are tried again
+ROUND_PASSES = 12  # the most work between two measurements of the gap
 
 
 def coordinate_descent(
     rows: Rows, norms: np.ndarray, problem: Problem, point: Point, tol: float, seed: np.ndarray
 ) -> Iterator[float]:
-    """Yield the relative duality gap before each round of sweeps over the unsettled rows.
+    """Yield the relative duality gap before each round of sweeps.
 
     The constant column is in every row, so each step would jolt the intercept and with it every
     residual. The sweeps therefore take only a share, ``damping``, of the intercept's step, and
@@ -50,74 +41,71 @@ def coordinate_descent(
     sample = np.sort(norms[:: len(norms) // 32 + 1])
     size = _INTERCEPT_SIZE * sample[len(sample) // 2]
     damping = size / rows.constant**2 if 0 < size < rows.constant**2 else 1.0
+    curvatures = _CAUTION * problem.costs * (norms + damping * rows.constant**2)
     while True:
-        residuals = problem.residuals(rows, weights)
-        gap, loss = gap_and_loss(problem, residuals, slopes)
-        lag = weights[-1] - rows.constant * dense_dot(problem.costs, slopes)
-        gap, objective = gap + lag**2 / 2, loss + dense_dot(weights, weights) / 2
+        gap, loss = gap_and_loss(problem, problem.residuals(rows, weights), slopes)
+        gap += (weights[-1] - rows.constant * dense_dot(problem.costs, slopes)) ** 2 / 2
+        objective = loss + dense_dot(weights, weights) / 2
         yield relative(gap, objective)
-        goal = max(gap / _ROUND_GAIN, 0.7 * tol * objective)
-        _sweeps(rows, norms, problem, point, residuals, damping, lag, goal, seed)
+        _sweeps(rows, problem, point, curvatures, damping, max(0.0, objective - gap), tol, seed)
 
 
 @compiled
 def _sweeps(
     rows: Rows,
-    norms: np.ndarray,
     problem: Problem,
     point: Point,
-    residuals: np.ndarray,
+    curvatures: np.ndarray,
     damping: float,
-    lag: float,
-    goal: float,
+    dual: float,
+    tol: float,
     seed: np.ndarray,
 ) -> None:
-    """Sweep in random order until the gap seems to be under ``goal``, dropping settled rows."""
+    """Sweep in random order until the gap seems to be under ``tol`` times the ``dual`` objective."""
     weights, slopes = point
+    last_weights, last_slopes, is_slow = np.empty(len(weights)), np.empty(len(slopes)), False
+    order, count, passes = np.arange(len(slopes), dtype=np.uint32), len(slopes), 0.0
     ridge = 0.5 if problem.is_squared else 1e-300  # not zero, as a row may be
-    limit, margin = steepest(problem), 0.05 * problem.scale
-    order, count, visits = np.empty(len(slopes), np.uint32), 0, 0
-    for i in range(len(slopes)):
-        order[count] = i
-        count += not _is_settled(problem, i, residuals[i], slopes[i], margin)
-    while visits < _ROUND_PASSES * len(slopes):
+    last_moved, recall = np.inf, _RECALL_PASSES
+    while True:
         shuffle(order[:count], seed)
-        weights[-1] -= damping * lag
-        lag -= damping * lag
         gap, moved, kept = 0.0, 0.0, 0
         for place in range(count):
-            i = order[place]
-            later = order[min(place + 8, count - 1)]
-            for numbers in (problem.targets, problem.costs, norms, slopes):
+            i, later = order[place], order[min(place + 8, count - 1)]
+            for numbers in (problem.targets, problem.costs, curvatures, slopes):
                 prefetch(numbers, later)
-            prefetch(rows.starts, later)
+            prefetch(rows.spans, 2 * np.int64(later))
             expect(rows, order[min(place + 2, count - 1)])
             residual, slope = problem.targets[i] - dot(rows, i, weights), slopes[i]
-            curvature = problem.costs[i] * (norms[i] + damping * rows.constant**2) / _OVERSHOOT
-            without = residual + curvature * slope  # the residual if this slope were zero
-            excess = without - free_part(problem, i, without)
-            slopes[i] = clip(excess / (curvature + ridge), -limit, limit)
-            if slopes[i] != slope:
-                step = problem.costs[i] * (slopes[i] - slope)
+            without = residual + curvatures[i] * slope  # the residual if this slope were zero
+            slopes[i] = slope_at(problem, i, 1 / (curvatures[i] + ridge), without)
+            step = problem.costs[i] * (slopes[i] - slope)
+            if step != 0:
                 add(rows, i, step, weights)
                 weights[-1] -= (1 - damping) * step * rows.constant
-                lag -= (1 - damping) * step * rows.constant
-                gap += row_gap(problem, i, residual, slope)
-                moved += (curvature * (slopes[i] - slope)) ** 2
-            order[kept] = i
-            kept += not _is_settled(problem, i, residual, slopes[i], margin)
-        if not kept or gap + lag**2 / 2 < goal:
-            break
-        margin = np.sqrt(moved / count)
-        visits, count = visits + count, kept
+                gap += abs(row_gap(problem, i, residual, slope))
+                dual += step * (slopes[i] - slope) * (curvatures[i] + ridge) / 2
+                moved += (curvatures[i] * (slopes[i] - slope)) ** 2
+                order[place], order[kept] = order[kept], i
+                kept += 1  # the others sit out until they are recalled
+        lag = weights[-1] - rows.constant * dense_dot(problem.costs, slopes)
+        weights[-1] -= damping * lag
+        passes += max(count / len(slopes), 0.15)  # no sweep is free
+        if not kept or gap + lag**2 / 2 < tol * dual or passes >= ROUND_PASSES:
+            return
+        # Nesterov's momentum for the rate at which the steps are seen to shrink.
+        rate = np.sqrt(moved / last_moved) if moved < last_moved else 0.0
+        if is_slow or rate > _SLOW:
+            momentum, is_slow = is_slow * rate / (2 - rate), True
+            _extrapolate(weights, last_weights, momentum)
+            _extrapolate(slopes, last_slopes, momentum)  # the next sweep restores the bounds
+        last_moved, count = moved, kept
+        if passes > recall:
+            count, recall = len(slopes), passes + _RECALL_PASSES
 
 
 @inner
-def _is_settled(problem: Problem, i: int, residual: float, slope: float, margin: float) -> bool:
-    """Whether the slope would stay right if the residual moved by ``margin`` either way."""
-    free = free_part(problem, i, residual)
-    if slope == 0:
-        low, high = residual - margin, residual + margin
-        is_inside = free_part(problem, i, low) == low and free_part(problem, i, high) == high
-        return is_inside or problem.costs[i] == 0
-    return abs(slope) == steepest(problem) and slope * (residual - free) > margin
+def _extrapolate(values: np.ndarray, last: np.ndarray, momentum: float) -> None:
+    for k in range(len(values)):
+        lead = momentum * (values[k] - last[k]) if momentum else 0.0  # ``last`` starts unfilled
+        values[k], last[k] = values[k] + lead, values[k]

@@ -1,133 +1,152 @@
 """Solve Newton's equations, ``(ridge * I + stiffness * sum_i scale_i * x_i x_i^T) step = right``.
 
-Only rows on a curved part of their loss have a scale. A narrow matrix gets Cholesky's factor,
-which no scaling of the columns can slow, and a wide one gets conjugate gradients.
+Only rows on a curved part of their loss have a scale. Conjugate gradients need no matrix, and
+Cholesky's factor is slowed by no scaling of the columns.
 """
 
-from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
-from thesis_svm.runtime.compiling import compiled, inner
-from thesis_svm.runtime.vector import LANES, fma, load, padded, store
-from thesis_svm.solvers.linear.rows import Rows, add, column_squares, dense_add, dense_dot, dot
+from thesis_svm.runtime.compiling import compiled, compiled_sums, inner
+from thesis_svm.runtime.progress import Monitor
+from thesis_svm.runtime.threads import for_each
+from thesis_svm.solvers.linear.rows import (
+    Rows,
+    add,
+    column_squares,
+    dense_add,
+    dense_dot,
+    dot,
+    places,
+)
 
 _WIDEST_FACTOR = 2048
-_BATCH = 64  # dense rows that are added to the sums together
+_BATCH = 136  # dense rows that are added to the sums together: an odd number of cache lines
+_CELLS_FOR_THREADS = 1_000_000
 _LEAST_PIVOT = 1e-12  # as a share of what it was subtracted from; below this it is mostly rounding
 
 
-class Factored:
-    """Keeps the sum of outer products from step to step, and adds only what has changed."""
+def passes_to_factor(rows: Rows) -> float:
+    """About how many passes over the rows take as long as a first factor does."""
+    if rows.width > _WIDEST_FACTOR:
+        return np.inf
+    n_rows = len(rows.spans)
+    length = np.diff(rows.spans).sum() / (n_rows + 1) if len(rows.columns) else rows.width
+    per_value = length / 2 if len(rows.columns) else length / 32
+    return per_value + rows.width**3 / 8 / ((length + 1) * n_rows + 10_000)
 
-    def __init__(self, rows: Rows) -> None:
-        self._rows = rows
-        self._scales = np.zeros(len(rows.starts) - 1)
-        self._sums = np.zeros((padded(rows.width),) * 2)
-        self._factor = self._sums.copy()
-        self._peaks = np.zeros(rows.width)  # the most that each diagonal sum has been
-        self._ones = self._peaks + 1
+
+class Factored:
+    """Keeps the sum of outer products from step to step, and adds only what has changed.
+
+    A large table is summed in two halves, on one thread or two: the bits are the same.
+    """
+
+    def __init__(self, rows: Rows, n_threads: int = 1) -> None:
+        self._rows, self._n_threads, side = rows, n_threads, rows.width + -rows.width % 4
+        n_parts = 1 + (len(rows.spans) * rows.width > _CELLS_FOR_THREADS)
+        self._scales, self._factor = np.zeros(len(rows.spans)), np.empty((side, side))
+        self._sums = np.zeros((n_parts, side + 1, side))  # and the most that the diagonal has been
 
     def factor(self, scales: np.ndarray, stiffness: float, ridges: np.ndarray) -> np.ndarray:
         """The upper triangle of the result is R, such that ``R.T @ R`` is the matrix."""
-        _update_sums(self._rows, scales, self._scales, self._sums, self._peaks)
-        if not _cholesky(self._sums, self._peaks, stiffness, ridges, self._factor):
+        operands, sums = (self._rows, scales, self._scales, self._sums), self._sums[0]
+        if len(self._sums) == 1:
+            _update_sums(*operands, 0)
+        else:
+            for_each(partial(_update_sums, *operands), 2, self._n_threads)
+            sums = sums + self._sums[1]
+        if not _cholesky(sums, stiffness, ridges, self._factor):
             _givens(self._rows, stiffness * scales, ridges, self._factor)
             self._scales[:] = np.nan  # the sums are spoilt: they start again
         return self._factor
 
-    def solve(self, scales: np.ndarray, stiffness: float, right: np.ndarray) -> np.ndarray:
-        """Newton's step under the L2 penalty, whose ridge is 1."""
-        return substitute(self.factor(scales, stiffness, self._ones), right.copy())
-
 
 @compiled
 def _update_sums(
-    rows: Rows, scales: np.ndarray, old: np.ndarray, sums: np.ndarray, peaks: np.ndarray
+    rows: Rows, scales: np.ndarray, old: np.ndarray, parts: np.ndarray, part: int
 ) -> None:
-    """Change ``sums`` from the ``old`` scales to the new, or start again if that is less work."""
-    saving = 0
-    for i in range(len(scales)):
+    """Change a part's sums from the ``old`` scales to the new, or start again if that is less work.
+
+    The product of two columns goes above the diagonal or below it, and the two places add up.
+    """
+    start, end = len(old) * part // len(parts), len(old) * (part + 1) // len(parts)
+    sums, saving, count, last = parts[part], 0, 0, rows.width - 1
+    for i in range(start, end):
         saving += (scales[i] != 0) - (scales[i] != old[i])
-    if saving < 0 or np.isnan(old[0]):
-        old.fill(0)
+    if saving < 0 or (start < end and np.isnan(old[start])):
+        old[start:end].fill(0)
         sums.fill(0)
-        peaks.fill(0)
-    for i in range(len(scales)):
-        old[i] = scales[i] - old[i]
-    _add_outer_products(rows, old, sums, np.zeros((_BATCH, len(sums))))
-    for i in range(len(scales)):
-        old[i] = scales[i]
+    batch = np.zeros((2, len(sums), 0 if len(rows.columns) else _BATCH))
+    for i in range(start, end):
+        change, old[i] = scales[i] - old[i], scales[i]
+        if change != 0 and len(rows.columns):
+            _add_sparse_products(rows, i, change, sums)
+        elif change != 0:
+            for j, value in enumerate(rows.values[rows.spans[i, 0] : rows.spans[i, 1]]):
+                batch[0, j, count], batch[1, j, count] = change * value, value
+            batch[0, last, count], batch[1, last, count] = change * rows.constant, rows.constant
+            count += 1
+        if count == _BATCH or (count and i == end - 1):
+            for j in range(0, rows.width, 4):
+                _add_products(sums, j, batch[0], batch[1], count)
+            count = 0
+    for j in range(rows.width):
+        sums[-1, j] = max(sums[-1, j], sums[j, j])
 
 
 @inner
-def _add_outer_products(
-    rows: Rows, scales: np.ndarray, sums: np.ndarray, batch: np.ndarray
+def _add_sparse_products(rows: Rows, i: int, scale: float, sums: np.ndarray) -> None:
+    """Two lines of the sums at a time, which share the loads of the row."""
+    start, end = rows.spans[i, 0], rows.spans[i, 1]
+    values, columns = rows.values[start:end], rows.columns[start:end]
+    add(rows, i, scale * rows.constant, sums[rows.width - 1])
+    for k in range(0, len(values), 2):
+        second = min(k + 1, len(values) - 1)
+        a, b = sums[columns[k]], sums[columns[second]]
+        p, q = scale * values[k], scale * values[second]
+        a[columns[k]] += p * values[k]
+        for m in range(np.uint64(k + 1), np.uint64(len(values))):
+            j, value = columns[m], values[m]
+            a[j] += p * value
+            b[j] += q * value
+
+
+@compiled_sums
+def _add_products(
+    sums: np.ndarray, j: int, left: np.ndarray, right: np.ndarray, count: int
 ) -> None:
-    """Add ``sum_i scales[i] * outer(x_i, x_i)`` to the upper triangle of ``sums``."""
-    last = rows.width - 1
-    if len(rows.columns):
-        for i in range(len(scales)):
-            if scales[i] != 0:
-                for k in range(rows.starts[i], rows.starts[i + 1]):
-                    j, scaled = rows.columns[k], scales[i] * rows.values[k]
-                    sums[j, last] += scaled * rows.constant
-                    for m in range(k, rows.starts[i + 1]):
-                        other = rows.columns[m]
-                        sums[min(j, other), max(j, other)] += scaled * rows.values[m]
-                sums[last, last] += scales[i] * rows.constant**2
-        return
-    for sign in (1.0, -1.0):
-        count = 0
-        for i in range(len(scales)):
-            if sign * scales[i] > 0:
-                batch[count] = 0
-                add(rows, i, np.sqrt(sign * scales[i]), batch[count])
-                count += 1
-            if count == _BATCH or i == len(scales) - 1:
-                for j in range(0, rows.width, 4):
-                    _add_four_rows(sums, j, sign, batch[:count])
-                count = 0
-
-
-@inner
-def _add_four_rows(sums: np.ndarray, j: int, sign: float, matrix: np.ndarray) -> None:
-    """Add rows ``j`` to ``j + 3`` of ``sign * matrix.T @ matrix``, from about the diagonal on."""
-    for k in range(j - j % LANES, len(sums), LANES):
-        a = b = c = d = load(sums, (j, k)) * 0.0
-        for row in range(len(matrix)):
-            values = load(matrix, (row, k))
-            a = fma(values, matrix[row, np.uint64(j)], a)
-            b = fma(values, matrix[row, np.uint64(j + 1)], b)
-            c = fma(values, matrix[row, np.uint64(j + 2)], c)
-            d = fma(values, matrix[row, np.uint64(j + 3)], d)
-        store(sums, (j, k), fma(a, sign, load(sums, (j, k))))
-        store(sums, (j + 1, k), fma(b, sign, load(sums, (j + 1, k))))
-        store(sums, (j + 2, k), fma(c, sign, load(sums, (j + 2, k))))
-        store(sums, (j + 3, k), fma(d, sign, load(sums, (j + 3, k))))
+    """Add rows ``j`` to ``j + 3`` of the upper triangle of ``left @ right.T``, to ``count`` terms."""
+    for k in range(j, sums.shape[1], 2):
+        a = b = c = d = e = f = g = h = 0.0  # eight sums stay in the processor's registers
+        for i in range(count):
+            p, q, r, s = left[j, i], left[j + 1, i], left[j + 2, i], left[j + 3, i]
+            x, y = right[k, i], right[k + 1, i]
+            a, b, c, d = a + p * x, b + q * x, c + r * x, d + s * x
+            e, f, g, h = e + p * y, f + q * y, g + r * y, h + s * y
+        for row, (first, second) in enumerate(((a, e), (b, f), (c, g), (d, h)), j):
+            sums[row, k] += first * (row <= k)
+            sums[row, k + 1] += second * (row <= k + 1)
 
 
 @compiled
-def _cholesky(
-    sums: np.ndarray, peaks: np.ndarray, stiffness: float, ridges: np.ndarray, factor: np.ndarray
-) -> bool:
+def _cholesky(sums: np.ndarray, stiffness: float, ridges: np.ndarray, factor: np.ndarray) -> bool:
     """Factor ``diag(ridges) + stiffness * sums``, unless rounding has eaten a pivot."""
-    width = len(peaks)
+    width, peaks = len(ridges), sums[-1]
+    factor.fill(0)
     for j in range(width):
         if j % 4 == 0:
-            for row in range(j, j + 4):
-                factor[row] = 0
-                dense_add(factor[row, row:], stiffness, sums[row, row:])
-            _add_four_rows(factor, j, -1.0, factor[:j])
+            _add_products(factor, j, factor, factor, j)  # R.T is kept below the diagonal
         for row in range(j - j % 4, j):
-            dense_add(factor[j, j:], -factor[row, j], factor[row, j:width])
-        factor[j, j] += ridges[j]
-        peaks[j] = max(peaks[j], sums[j, j])
-        if not factor[j, j] > _LEAST_PIVOT * stiffness * peaks[j]:
+            dense_add(factor[j, j:], factor[row, j], factor[row, j:width])
+        pivot = stiffness * sums[j, j] - factor[j, j] + ridges[j]
+        if not pivot > _LEAST_PIVOT * stiffness * peaks[j]:
             return False
-        inverse = 1 / np.sqrt(factor[j, j])
-        for k in range(np.uint64(j), np.uint64(width)):
-            factor[j, k] *= inverse
+        factor[j, j], inverse = np.sqrt(pivot), 1 / np.sqrt(pivot)
+        for k in range(j + 1, width):
+            entry = stiffness * (sums[j, k] + sums[k, j]) - factor[j, k]
+            factor[j, k] = factor[k, j] = entry * inverse
     return True
 
 
@@ -160,26 +179,39 @@ def rotate_in(factor: np.ndarray, row: np.ndarray) -> None:
 
 @compiled
 def substitute(factor: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """Overwrite ``right`` with the solution of ``R.T @ R @ step = right``."""
-    width = len(right)
+    """The solution of ``R.T @ R @ step = right``."""
+    step, width = right.copy(), len(right)
     for j in range(width):
-        right[j] /= factor[j, j]
-        dense_add(right[j + 1 :], -right[j], factor[j, j + 1 : width])
+        step[j] /= factor[j, j]
+        dense_add(step[j + 1 :], -step[j], factor[j, j + 1 : width])
     for j in range(width - 1, -1, -1):
-        right[j] = (right[j] - dense_dot(right[j + 1 :], factor[j, j + 1 :])) / factor[j, j]
-    return right
+        step[j] = (step[j] - dense_dot(step[j + 1 :], factor[j, j + 1 :])) / factor[j, j]
+    return step
 
 
-class Iterative:
-    """Conjugate gradients, cut short once they gain little (Nash and Sofer's rule)."""
+class Equations:
+    """Under the L2 penalty: conjugate gradients for ``budget`` passes, and from then on a factor."""
 
-    def __init__(self, rows: Rows, check_in: Callable[[], None]) -> None:
-        self._rows, self._check_in = rows, check_in
+    def __init__(self, rows: Rows, budget: float, n_threads: int, monitor: Monitor) -> None:
+        self._rows, self._budget, self._n_threads, self._monitor = rows, budget, n_threads, monitor
         self._last_scales, self._fewest = np.empty(0), 10
+        self._factored: Factored | None = None
+        self._ridges = np.ones(rows.width)
+
+    @property
+    def are_exact(self) -> bool:
+        """Whether the budget is spent, so that steps come from the factor."""
+        return self._budget <= 0
 
     def solve(self, scales: np.ndarray, stiffness: float, right: np.ndarray) -> np.ndarray:
-        """Roughly Newton's step under the L2 penalty."""
-        scales = stiffness * scales
+        """Newton's step, or one that gains nearly as much."""
+        if not self.are_exact:
+            return self._conjugate_gradients(stiffness * scales, right)
+        self._factored = self._factored or Factored(self._rows, self._n_threads)
+        return substitute(self._factored.factor(scales, stiffness, self._ridges), right)
+
+    def _conjugate_gradients(self, scales: np.ndarray, right: np.ndarray) -> np.ndarray:
+        """They are cut short once they gain little (Nash and Sofer's rule)."""
         if np.array_equal(scales, self._last_scales):  # an exact step would have ended this
             self._fewest *= 2
         self._last_scales = scales
@@ -188,8 +220,9 @@ class Iterative:
         step, remainder, direction = np.zeros_like(right), right.copy(), right / diagonal
         size, gained = dense_dot(remainder, direction), 0.0
         for count in range(1, 1000):
-            self._check_in()
-            image = direction + _sums_times(self._rows, scales, direction)
+            self._monitor.report(0, 0.0)
+            self._budget -= 1
+            image = _times_matrix(self._rows, scales, direction)
             curvature = dense_dot(direction, image)
             if not curvature > 0:
                 break
@@ -206,17 +239,9 @@ class Iterative:
 
 
 @compiled
-def _sums_times(rows: Rows, scales: np.ndarray, vector: np.ndarray) -> np.ndarray:
-    result = np.zeros(rows.width)
+def _times_matrix(rows: Rows, scales: np.ndarray, vector: np.ndarray) -> np.ndarray:
+    result = vector.copy()
     for i in range(len(scales)):
         if scales[i] != 0:
             add(rows, i, scales[i] * dot(rows, i, vector), result)
     return result
-
-
-def passes_to_factor(cells: Rows, width: int, n_rows: int) -> float:
-    """About how many passes over a matrix of these cells take as long as `Factored` does."""
-    if width > _WIDEST_FACTOR:
-        return np.inf
-    per_value = len(cells.values) / (n_rows + 1) / 2 if len(cells.columns) else width / 32
-    return per_value + width**3 / 8 / (cells.size + 10_000)

@@ -12,12 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from thesis_svm.runtime.compiling import compiled
-from thesis_svm.solvers.linear.hessian import (
-    Factored,
-    passes_to_factor,
-    rotate_in,
-    substitute,
-)
+from thesis_svm.solvers.linear.hessian import Factored, passes_to_factor, rotate_in, substitute
 from thesis_svm.solvers.linear.newton import (
     NEGLIGIBLE,
     Line,
@@ -33,6 +28,7 @@ from thesis_svm.solvers.linear.rows import (
     combine,
     dense_dot,
     dot,
+    places,
     shuffle,
     squared_norms,
     times,
@@ -53,61 +49,56 @@ def proximal_newton(
 ) -> Iterator[float]:
     """Yield the relative duality gap before each step. A wide matrix has no ``hessian``."""
     weights, slopes = point
-    residuals = problem.residuals(rows, weights)
-    scales, descent = np.empty(len(slopes)), np.inf
+    residuals = problem.start(rows, weights)
+    scales, descent, was_slow = np.empty(len(slopes)), np.inf, False
     while True:
         set_slopes(problem, 2.0, residuals, slopes, scales)
         pull = combine(rows, problem.costs * slopes)
-        unmet, norm, n_used = _violations(pull, weights)
+        used = np.flatnonzero(weights != 0)
+        unmet, norm = pull - pull.clip(-1, 1), np.abs(weights[used]).sum()
+        unmet[used] = pull[used] - np.sign(weights[used])  # what the penalty does not balance
         if descent < NEGLIGIBLE * norm:
             pull -= unmet - (unmet := beyond_rounding(rows, unmet, problem.costs * slopes))
         # The dual asks that no column be pulled by more than 1, so the slopes are scaled down.
-        share = 1 / max(1.0, np.abs(pull).max())
+        share = 1 / max(1.0, pull.max(), -pull.min())
         rest = norm - share * dense_dot(weights, pull)
         row_gaps, loss = gap_and_loss(problem, residuals, share * slopes)
         if row_gaps + rest <= tol * (norm + loss):  # make sure, with the true residuals
             residuals = problem.residuals(rows, weights)
             row_gaps, loss = gap_and_loss(problem, residuals, share * slopes)
         # At a tiny C the gap is small even at w = 0, where a weight may be due all the same.
-        yield max(relative(row_gaps + rest, norm + loss), 0.0 if n_used else 1 - share)
+        yield max(relative(row_gaps + rest, norm + loss), 0.0 if len(used) else 1 - share)
 
         ridge = 1e-3 / (1 + norm)  # keeps the model bounded where columns depend on each other
-        if hessian is None:
-            wanted = np.flatnonzero((unmet != 0) & (weights == 0))
-            wanted = wanted[np.argsort(-np.abs(unmet[wanted]))[: _NEWCOMERS + n_used]]
-            working = np.concatenate([np.flatnonzero(weights != 0), wanted])
-            columns = _transposed(rows, np.sqrt(2 * scales), working)
-            goal, step = _FORCING * np.abs(unmet).max(), np.zeros(rows.width)
-            step[working] = _lasso(columns, ridge, pull[working], weights[working], goal, seed)
+        if hessian:
+            working = np.arange(rows.width)
+            change = _solve_exactly(hessian, 2 * scales, ridge, unmet, weights)
+        elif was_slow:  # coordinate descent has found which weights are zero: solve for the rest
+            working, part, was_slow = used, _select(rows, scales, used), False
+            ones = np.ones(len(part.spans))
+            change = _solve_exactly(Factored(part), ones, ridge, unmet[used], weights[used])
         else:
-            signs = np.sign(np.where(weights, weights, unmet))
-            factor = hessian.factor(scales, 2.0, np.where(signs, ridge, _PINNED))
-            step = _slide(factor, unmet, weights, signs)
-        growth = _growth(weights, step)
+            wanted = np.flatnonzero((unmet != 0) & (weights == 0))
+            wanted = wanted[np.argsort(-np.abs(unmet[wanted]))[: _NEWCOMERS + len(used)]]
+            working = np.concatenate([used, wanted])
+            part, goal = _select(rows, scales, working), _FORCING * np.abs(unmet).max()
+            change, was_slow = _descend(part, ridge, pull[working], weights[working], goal, seed)
+        # Not as a difference of norms: beside huge features, a step too small to show matters.
+        along = np.where(weights[working] > 0, change, -change)
+        growth = np.maximum(along, -along - 2 * np.abs(weights[working])).sum()
+        step = np.zeros(rows.width)
+        step[working] = change
         descent = dense_dot(pull, step) - growth
         line = Line(growth, 0.0, descent, norm + loss, 1.0)
-        weights += line_search(problem, 2.0, residuals, times(rows, step), line) * step
+        weights[working] += line_search(problem, 2.0, residuals, times(rows, step), line) * change
 
 
-@compiled
-def _violations(pull: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, float, int]:
-    """The pull that the penalty does not balance; the L1 norm; and the number of weights."""
-    unmet, norm, count = np.empty(len(pull)), 0.0, 0
-    for j in range(len(pull)):
-        unmet[j] = pull[j] - (np.sign(weights[j]) if weights[j] else clip(pull[j], -1.0, 1.0))
-        norm += abs(weights[j])
-        count += weights[j] != 0
-    return unmet, norm, count
-
-
-@compiled
-def _growth(weights: np.ndarray, step: np.ndarray) -> float:
-    """Of the L1 norm. Beside huge features a step matters that is too small to alter its weight."""
-    total = 0.0
-    for j in range(len(step)):
-        along = step[j] if weights[j] > 0 else -step[j]
-        total += max(along, -along - 2 * abs(weights[j]))
-    return total
+def _solve_exactly(
+    hessian: Factored, scales: np.ndarray, ridge: float, unmet: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    signs = np.sign(np.where(weights, weights, unmet))
+    factor = hessian.factor(scales, 1.0, np.where(signs, ridge, _PINNED))
+    return _slide(factor, unmet, weights, signs)
 
 
 @compiled
@@ -117,7 +108,7 @@ def _slide(
     """Newton's step, bent to pin at zero each weight that would lose its sign."""
     step, row, left = np.zeros(len(right)), np.zeros(len(right)), 1.0
     while True:
-        direction, length, first = substitute(factor, right.copy()), left, -1
+        direction, length, first = substitute(factor, right), left, -1
         for j in range(len(step)):
             if signs[j] * (weights[j] + step[j] + length * direction[j]) < 0:
                 length, first = -(weights[j] + step[j]) / direction[j], j
@@ -130,30 +121,24 @@ def _slide(
         left -= length
 
 
-def _lasso(
-    columns: Rows, ridge: float, pull: np.ndarray, start: np.ndarray, goal: float, seed: np.ndarray
-) -> np.ndarray:
-    """Roughly minimise ``||start + d||_1 - pull . d + (||A d||^2 + ridge * ||d||^2) / 2``.
+def _descend(
+    part: Rows, ridge: float, pull: np.ndarray, start: np.ndarray, goal: float, seed: np.ndarray
+) -> tuple[np.ndarray, bool]:
+    """Roughly minimise ``||start + d||_1 - pull . d + (||part @ d||^2 + ridge * ||d||^2) / 2``.
 
-    Coordinate descent finds which weights are zero. If it is slow, the others are solved for.
+    Return ``d``, and whether coordinate descent was so slow that a factor would be quicker.
     """
+    n_rows, starts = len(part.spans), np.append(0, part.spans[:, 1]).astype(np.int64)
+    matrix = sparse.csr_array(
+        (part.values, part.columns.view(np.int32), starts), (n_rows, len(pull))
+    ).tocsc()
+    columns = Rows.from_arrays(matrix.data, matrix.indices, matrix.indptr, n_rows)
     step, image = np.zeros(len(start)), np.zeros(columns.width)
-    norms, n_rows = squared_norms(columns) + ridge, columns.width - 1
-    for sweeps in range(1, 200):
+    norms, enough = squared_norms(columns) + ridge, 40 + passes_to_factor(part) / 2
+    for _ in range(int(min(enough, 200))):
         if _sweep(columns, norms, ridge, pull, start, step, image, seed) <= goal:
-            break
-        n_used = int(np.count_nonzero(start + step))
-        if sweeps > 40 + passes_to_factor(columns, n_used, n_rows) / 2:
-            signs = np.sign(start + step)
-            used = np.flatnonzero(signs)
-            A = _transposed(columns, np.abs(signs), np.arange(n_rows))
-            factor = Factored(A).factor(np.ones(n_rows), 1.0, np.full(A.width, ridge))
-            right = pull - times(columns, image) - ridge * step - signs
-            ends = start[used] + step[used]
-            more = _slide(factor, right[used], ends, signs[used])
-            step[used] = np.where(more == -ends, -start[used], step[used] + more)
-            break
-    return step
+            return step, False
+    return step, enough < 200
 
 
 @compiled
@@ -182,39 +167,29 @@ def _sweep(
     return worst
 
 
-def _transposed(rows: Rows, scales: np.ndarray, chosen: np.ndarray) -> Rows:
-    """The chosen columns as rows, from the rows whose scale is not zero, times that scale."""
-    places = np.full(rows.width, -1, np.int32)
-    places[chosen] = np.arange(len(chosen))
-    kept = np.flatnonzero(scales != 0)
-    lengths = rows.starts[kept + 1] - rows.starts[kept] + 1
-    room = int(lengths.clip(0, len(chosen)).sum()) + 1
-    arrays = np.empty(room), np.empty(room, np.int32), np.zeros(len(kept) + 1, np.int64)
-    _select(rows, kept, scales, places, *arrays)
-    matrix = sparse.csr_array(arrays, (len(kept), len(chosen))).tocsc()
-    is_full = matrix.nnz == len(kept) * len(chosen)
-    return Rows.from_arrays(
-        matrix.data, [] if is_full else matrix.indices, matrix.indptr, len(kept)
-    )
+def _select(rows: Rows, scales: np.ndarray, chosen: np.ndarray) -> Rows:
+    """The chosen columns of the rows that have a loss, scaled so that ``A.T @ A`` is the Hessian."""
+    numbers = np.full(rows.width, -1, np.int32)
+    numbers[chosen] = np.arange(len(chosen))
+    kept = rows._replace(spans=rows.spans[scales != 0])
+    room = int(np.minimum(kept.spans[:, 1] - kept.spans[:, 0] + 1, len(chosen)).sum()) + 1
+    values, columns = np.empty(room), np.empty(room, np.int32)
+    starts = _copy_cells(kept, np.sqrt(2 * scales[scales != 0]), numbers, values, columns)
+    return Rows.from_arrays(values, columns, starts, len(chosen) - 1)
 
 
 @compiled
-def _select(
-    rows: Rows,
-    kept: np.ndarray,
-    scales: np.ndarray,
-    places: np.ndarray,
-    values: np.ndarray,
-    columns: np.ndarray,
-    starts: np.ndarray,
-) -> None:
-    """Write every cell, and step past those with a place: a branch would be a coin's toss."""
-    count = np.uint64(0)
-    for number, i in enumerate(kept):
-        for k in range(rows.starts[i], rows.starts[i + 1]):
-            place = places[column_of(rows, i, k)]
-            values[count], columns[count] = scales[i] * rows.values[k], place
-            count += np.uint64(place >= 0)
-        values[count], columns[count] = scales[i] * rows.constant, places[-1]
-        count += np.uint64(places[-1] >= 0)
-        starts[number + 1] = count
+def _copy_cells(
+    rows: Rows, scales: np.ndarray, numbers: np.ndarray, values: np.ndarray, columns: np.ndarray
+) -> np.ndarray:
+    """Write every cell, and step past those with a number: a branch would be a coin's toss."""
+    count, starts = np.uint64(0), np.zeros(len(scales) + 1, np.int64)
+    for i in range(len(scales)):
+        for k in places(rows, i):
+            number = numbers[column_of(rows, i, k)]
+            values[count], columns[count] = scales[i] * rows.values[k], number
+            count += np.uint64(number >= 0)
+        values[count], columns[count] = scales[i] * rows.constant, numbers[-1]
+        count += np.uint64(numbers[-1] >= 0)
+        starts[i + 1] = count
+    return starts

@@ -6,22 +6,31 @@ and shifts each residual by the last slope so that the rounded optimum tends to 
 """
 
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from thesis_svm.runtime.compiling import compiled, compiled_sums, inner
-from thesis_svm.solvers.linear.hessian import Factored, Iterative
+from thesis_svm.solvers.linear.hessian import Equations
 from thesis_svm.solvers.linear.problem import (
     Point,
     Problem,
-    clip,
     free_part,
     gap_and_loss,
     relative,
+    slope_at,
     steepest,
 )
-from thesis_svm.solvers.linear.rows import Rows, add, column_squares, dense_add, dense_dot, times
+from thesis_svm.solvers.linear.rows import (
+    Rows,
+    add,
+    column_squares,
+    combine,
+    dense_add,
+    dense_dot,
+    times,
+)
 
 NEGLIGIBLE = 1e-9  # a step that gains this share of the objective may be up against rounding
 _NEAR = 0.1  # the rounded problem is solved once a step gains this share of the true gap
@@ -39,59 +48,39 @@ class Line(NamedTuple):
 
 
 def newton(
-    rows: Rows, hessian: Factored | Iterative, problem: Problem, point: Point, tol: float
+    rows: Rows, equations: Equations, problem: Problem, point: Point, tol: float
 ) -> Iterator[float]:
     """Yield the relative duality gap before each step."""
     weights, slopes = point
     stiffness = 2.0 if problem.is_squared else 0.5 / problem.scale
     shifts = np.zeros(len(slopes)) if problem.is_squared else slopes / stiffness
     # Updated, not recomputed: so a residual near zero keeps its digits beside huge features.
-    shifted = problem.residuals(rows, weights) + shifts
-    scales, descent = np.empty(len(slopes)), np.inf
+    shifted, scales = problem.start(rows, weights) + shifts, np.empty(len(slopes))
+    downhill, step = np.zeros(rows.width), np.zeros(rows.width)
+    descent, objective, stiffening = np.inf, 0.0, 1.0
+    advance = partial(_advance, rows, problem, weights, slopes, shifted, shifts, scales, downhill)
     while True:
-        downhill, row_gaps, rest, objective = _assess(
-            rows, problem, point, stiffness, shifted, shifts, scales
-        )
+        row_gaps, rest, objective = advance(step, descent, objective, stiffness, stiffening)
+        stiffness *= stiffening
         if descent < NEGLIGIBLE * objective and rest > tol * objective / 2:
             terms = problem.costs * slopes, stiffness * scales * shifted
             rest = np.square(beyond_rounding(rows, downhill, *terms)).sum() / 2
+            if equations.are_exact and rest > tol * objective / 2:
+                # The slopes that the next step aims at give a gap with no huge terms to cancel.
+                step = equations.solve(scales, stiffness, downhill)
+                aim = slopes - stiffness * (scales != 0) * times(rows, step)
+                slopes[:] = problem.allowed(aim)
+                rest = np.square(step + combine(rows, problem.costs * (slopes - aim))).sum() / 2
         if row_gaps + rest <= tol * objective:  # make sure, with the true residuals
-            shifted = problem.residuals(rows, weights)
-            row_gaps, _ = gap_and_loss(problem, shifted, slopes)
-            shifted += shifts
+            residuals = problem.residuals(rows, weights)
+            row_gaps, _ = gap_and_loss(problem, residuals, slopes)
+            np.add(residuals, shifts, out=shifted)
         yield relative(row_gaps + rest, objective)
 
-        step = hessian.solve(scales, stiffness, downhill)
-        descent = _advance(rows, problem, weights, stiffness, shifted, downhill, step, objective)
-        if not problem.is_squared and row_gaps > max(descent / _NEAR, tol * objective / 2):
-            set_slopes(problem, stiffness, shifted, slopes, scales)
-            stiffness *= _STIFFENING
-            shifted += slopes / stiffness - shifts
-            shifts = slopes / stiffness
-
-
-@compiled
-def _assess(
-    rows: Rows,
-    problem: Problem,
-    point: Point,
-    stiffness: float,
-    shifted: np.ndarray,
-    shifts: np.ndarray,
-    scales: np.ndarray,
-) -> tuple[np.ndarray, float, float, float]:
-    """Set slopes and scales. Return minus the gradient, the gap's two parts and the objective."""
-    weights, slopes = point
-    set_slopes(problem, stiffness, shifted, slopes, scales)
-    downhill, residuals = np.zeros(rows.width), np.empty(len(slopes))
-    for i in range(len(slopes)):
-        residuals[i] = shifted[i] - shifts[i]
-        if slopes[i] != 0:
-            add(rows, i, problem.costs[i] * slopes[i], downhill)
-    dense_add(downhill, -1.0, weights)
-    row_gaps, loss = gap_and_loss(problem, residuals, slopes)
-    objective = loss + dense_dot(weights, weights) / 2
-    return downhill, row_gaps, dense_dot(downhill, downhill) / 2, objective
+        step = equations.solve(scales, stiffness, downhill)
+        descent = dense_dot(downhill, step)
+        is_near = not problem.is_squared and row_gaps > max(descent / _NEAR, tol * objective / 2)
+        stiffening = _STIFFENING if is_near else 1.0
 
 
 @compiled
@@ -99,17 +88,39 @@ def _advance(
     rows: Rows,
     problem: Problem,
     weights: np.ndarray,
-    stiffness: float,
+    slopes: np.ndarray,
     shifted: np.ndarray,
+    shifts: np.ndarray,
+    scales: np.ndarray,
     downhill: np.ndarray,
     step: np.ndarray,
+    descent: float,
     objective: float,
-) -> float:
-    """Take the best multiple of the step. Return how fast the objective fell at first."""
-    descent = dense_dot(downhill, step)
-    line = Line(dense_dot(weights, step), dense_dot(step, step), descent, objective, 1e6)
-    dense_add(weights, line_search(problem, stiffness, shifted, times(rows, step), line), step)
-    return descent
+    stiffness: float,
+    stiffening: float,
+) -> tuple[float, float, float]:
+    """Take the best multiple of the step, sharpen the corner if asked, and set slopes and scales.
+
+    ``downhill`` becomes minus the gradient. Return the two parts of the gap, and the objective.
+    """
+    if descent < np.inf:  # the first call has no step to take
+        line = Line(dense_dot(weights, step), dense_dot(step, step), descent, objective, 1e6)
+        dense_add(weights, line_search(problem, stiffness, shifted, times(rows, step), line), step)
+    residuals, sharper = np.empty(len(slopes)), stiffening * stiffness
+    downhill.fill(0)
+    if stiffening > 1:
+        for i in range(len(slopes)):
+            shift = slope_at(problem, i, stiffness, shifted[i]) / sharper
+            shifted[i], shifts[i] = shifted[i] + (shift - shifts[i]), shift
+    set_slopes(problem, sharper, shifted, slopes, scales)
+    for i in range(len(slopes)):
+        residuals[i] = shifted[i] - shifts[i]
+        if slopes[i] != 0:
+            add(rows, i, problem.costs[i] * slopes[i], downhill)
+    dense_add(downhill, -1.0, weights)
+    row_gaps, loss = gap_and_loss(problem, residuals, slopes)
+    objective = loss + dense_dot(weights, weights) / 2
+    return row_gaps, dense_dot(downhill, downhill) / 2, objective
 
 
 def beyond_rounding(rows: Rows, sums: np.ndarray, *terms: np.ndarray) -> np.ndarray:
@@ -129,7 +140,7 @@ def _slope(problem: Problem, i: int, stiffness: float, residual: float) -> tuple
     is_outside = abs(residual) >= (1 - 1e-12) * problem.epsilon
     has_loss = excess != 0 if problem.is_one_sided else is_outside
     is_curved = has_loss & (abs(stiffness * excess) < (1 + 1e-9) * limit)
-    return clip(stiffness * excess, -limit, limit), problem.costs[i] if is_curved else 0.0
+    return slope_at(problem, i, stiffness, residual), problem.costs[i] if is_curved else 0.0
 
 
 @compiled
@@ -162,7 +173,8 @@ def line_search(
             first -= problem.costs[i] * slope * changes[i]
             second += stiffness * scale * changes[i] * changes[i]
         # A harmless overshoot is taken, so that the next Hessian has the row that blocked.
-        is_close = -small - noise <= first <= small + 1e3 * noise / (t - low)
+        harmless = min(small, 0.1 * line.objective / (t - low)) + 1e3 * noise / (t - low)
+        is_close = -small - noise <= first <= harmless
         low, high = (t, high) if first <= 0 or is_close else (low, t)
         if is_close or high - low <= 1e-15 * low:
             break

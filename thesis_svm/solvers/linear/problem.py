@@ -42,10 +42,16 @@ class Problem(NamedTuple):
         """The targets less the outputs. At a cold start that takes no pass over the rows."""
         return self.targets - (times(rows, weights) if np.count_nonzero(weights) else 0)
 
-    def slopes_near(self, duals: np.ndarray) -> np.ndarray:
-        """Slopes that this problem allows, with ``costs * slopes`` as near ``duals`` as can be."""
-        is_allowed = (self.costs > 0) & ((duals * self.targets > 0) | (not self.is_one_sided))
-        slopes = np.divide(duals, self.costs, out=np.zeros(len(duals)), where=is_allowed)
+    def start(self, rows: Rows, weights: np.ndarray) -> np.ndarray:
+        """The first residuals. Weights that meet a fill value unprepared are set to zero."""
+        residuals = self.residuals(rows, weights)
+        if np.count_nonzero(weights) and np.abs(residuals - self.targets).max() > 1e6 * self.scale:
+            weights[:], residuals[:] = 0, self.targets
+        return residuals
+
+    def allowed(self, slopes: np.ndarray) -> np.ndarray:
+        """The nearest slopes that this problem's losses can have."""
+        slopes = slopes * (slopes * self.targets > 0) if self.is_one_sided else slopes
         return slopes if self.is_squared else slopes.clip(-1, 1)
 
 
@@ -74,6 +80,13 @@ def free_part(problem: Problem, i: int, residual: float) -> float:
 def steepest(problem: Problem) -> float:
     """The bound on the size of a slope."""
     return np.inf if problem.is_squared else 1.0
+
+
+@inner
+def slope_at(problem: Problem, i: int, stiffness: float, residual: float) -> float:
+    """The slope of a loss that grows as ``stiffness * excess^2 / 2`` until it is at its steepest."""
+    limit = steepest(problem)
+    return clip(stiffness * (residual - free_part(problem, i, residual)), -limit, limit)
 
 
 @inner

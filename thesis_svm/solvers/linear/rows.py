@@ -1,14 +1,16 @@
 """The rows of a dense or CSR matrix, read in place, and the products that the solvers need."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from thesis_svm.runtime.compiling import compiled, inner
+from thesis_svm.runtime.compiling import ANY_ORDER, compiled, inner
 from thesis_svm.runtime.prefetch import prefetch
 
 _SPARSE_SHARE = 0.2  # a dense matrix with fewer non-zeros than this is quicker as CSR
+_summing = partial(compiled, fastmath=ANY_ORDER, _nrt=False, forceinline=True)
 
 
 class Rows(NamedTuple):
@@ -19,7 +21,7 @@ class Rows(NamedTuple):
 
     values: np.ndarray
     columns: np.ndarray  # of each value; empty if the matrix is dense
-    starts: np.ndarray  # row i is values[starts[i]:starts[i + 1]]
+    spans: np.ndarray  # row i is values[spans[i, 0]:spans[i, 1]]
     width: int  # with the constant column, which is the last
     constant: float
 
@@ -30,10 +32,12 @@ class Rows(NamedTuple):
             rows = cls.from_arrays(X.data, X.indices, X.indptr, X.shape[1], constant)
             is_plain = X.has_canonical_format or not _repeats_a_cell(rows)
             return rows if is_plain else cls.of(X.copy().tocoo().tocsr(), constant)
-        values, columns, starts = X.ravel(), np.empty(0), np.arange(len(X) + 1) * X.shape[1]
+        values, columns, starts = X.ravel(), np.empty(0), np.arange(0, X.size + 1, X.shape[1])
         sample = X[:: len(X) // 64 + 1]
         if np.count_nonzero(sample) < _SPARSE_SHARE * sample.size:
-            values, columns = _compress(_frozen(values, np.float64), starts)
+            room = np.count_nonzero(X != 0) + 1
+            values, columns = np.empty(room), np.empty(room, np.int32)
+            _compress(X, values, columns, starts)
         return cls.from_arrays(values, columns, starts, X.shape[1], constant)
 
     @classmethod
@@ -41,60 +45,43 @@ class Rows(NamedTuple):
         cls, values: Any, columns: Any, starts: Any, n_columns: int, constant: float = 0.0
     ) -> "Rows":
         """Give the arrays their one type. Unsigned indices need no test for negative ones."""
-        columns = _frozen(columns, np.int32).view(np.uint32)
-        starts = _frozen(starts, np.int64).view(np.uint64)
-        return cls(_frozen(values, np.float64), columns, starts, n_columns + 1, float(constant))
-
-    @property
-    def size(self) -> int:
-        """The multiplications in one pass over the matrix."""
-        return len(self.values) + len(self.starts)
-
-
-def _frozen(array: np.ndarray, dtype: Any) -> np.ndarray:
-    """A read-only view: numba would compile again for the other kind."""
-    view = np.ascontiguousarray(array, dtype).view()
-    view.flags.writeable = False
-    return view
+        values = np.ascontiguousarray(values).view()
+        columns = np.ascontiguousarray(columns, np.int32).view(np.uint32)
+        values.flags.writeable = columns.flags.writeable = False  # as the caller's may be
+        spans = np.empty((len(starts) - 1, 2), np.uint64)
+        spans[:, 0], spans[:, 1] = starts[:-1], starts[1:]
+        return cls(values, columns, spans, n_columns + 1, float(constant))
 
 
 @compiled
 def _repeats_a_cell(rows: Rows) -> bool:
     last_row = np.zeros(rows.width, np.int32)  # in which each column was seen, from 1
     repeats = False
-    for i in range(1, len(rows.starts)):
-        for k in range(rows.starts[i - 1], rows.starts[i]):
-            repeats |= last_row[rows.columns[k]] == i
-            last_row[rows.columns[k]] = i
+    for i in range(len(rows.spans)):
+        for k in places(rows, i):
+            repeats |= last_row[rows.columns[k]] == i + 1
+            last_row[rows.columns[k]] = i + 1
     return repeats
 
 
 @compiled
-def _compress(values: np.ndarray, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The non-zeros of dense rows and their columns. Rewrites ``starts`` to match."""
-    count, width = 0, starts[1]
-    for k in range(len(values)):
-        count += values[k] != 0
-    kept, columns = np.empty(count + 1), np.empty(count + 1, np.int32)
-    count = 0
-    for i in range(len(starts) - 1):
-        row = values[i * width : (i + 1) * width]
-        for j in range(len(row)):
-            kept[np.uint64(count)] = row[j]
-            columns[np.uint64(count)] = j
-            count += row[j] != 0
+def _compress(X: np.ndarray, values: np.ndarray, columns: np.ndarray, starts: np.ndarray) -> None:
+    """Fill the arrays of CSR. Every cell is written, and the next one overwrites a zero."""
+    count = np.uint64(0)
+    for i in range(len(X)):
+        for j, value in enumerate(X[i]):
+            values[count], columns[count] = value, j
+            count += np.uint64(value != 0)
         starts[i + 1] = count
-    return kept[:count], columns[:count]
 
 
-def _dense_dot(a: np.ndarray, b: np.ndarray) -> float:
+@_summing
+def dense_dot(a: np.ndarray, b: np.ndarray) -> float:
+    """``a @ b``, as far as ``a`` goes."""
     result = 0.0
     for k in range(len(a)):
         result += a[k] * b[k]
     return result
-
-
-dense_dot = compiled(_dense_dot, fastmath={"reassoc", "contract"}, _nrt=False)
 
 
 @inner
@@ -105,53 +92,51 @@ def dense_add(target: np.ndarray, scale: float, source: np.ndarray) -> None:
 
 
 @inner
+def places(rows: Rows, i: int) -> range:
+    """Where row ``i`` is in ``values``."""
+    return range(rows.spans[i, 0], rows.spans[i, 1])
+
+
+@inner
 def column_of(rows: Rows, i: int, k: int) -> int:
     """The column of ``values[k]``, which is in row ``i``."""
-    return rows.columns[k] if len(rows.columns) else k - rows.starts[i]
+    return rows.columns[k] if len(rows.columns) else k - rows.spans[i, 0]
 
 
 @inner
 def expect(rows: Rows, i: int) -> None:
     """Say that row ``i`` comes next. The processor fetches the rest of a long row by itself."""
-    start = np.int64(rows.starts[i])
-    for k in range(start, min(np.int64(rows.starts[i + 1]), start + 512), 8):
-        prefetch(rows.values, k)
-        prefetch(rows.columns, k if len(rows.columns) else 0)
+    for ahead in range(0, 32, 8):
+        prefetch(rows.values, np.int64(rows.spans[i, 0]) + ahead)
+        prefetch(rows.columns, np.int64(rows.spans[i, 0]) + ahead if len(rows.columns) else 0)
 
 
-@inner
+@_summing
 def dot(rows: Rows, i: int, weights: np.ndarray) -> float:
     """Row ``i`` times ``weights``."""
-    values = rows.values[rows.starts[i] : rows.starts[i + 1]]
-    even, odd = rows.constant * weights[rows.width - 1], 0.0
+    result = rows.constant * weights[rows.width - 1]
     if not len(rows.columns):
-        return even + dense_dot(values, weights)
-    columns = rows.columns[rows.starts[i] : rows.starts[i + 1]]
-    for k in range(len(values) // 2):  # two sums, as each waits for its last addition
-        even += values[2 * k] * weights[columns[2 * k]]
-        odd += values[2 * k + 1] * weights[columns[2 * k + 1]]
-    if len(values) % 2:
-        even += values[-1] * weights[columns[-1]]
-    return even + odd
+        return result + dense_dot(rows.values[rows.spans[i, 0] : rows.spans[i, 1]], weights)
+    for k in places(rows, i):
+        result += rows.values[k] * weights[rows.columns[k]]
+    return result
 
 
 @inner
 def add(rows: Rows, i: int, scale: float, weights: np.ndarray) -> None:
     """Add ``scale`` times row ``i`` to ``weights``."""
-    values = rows.values[rows.starts[i] : rows.starts[i + 1]]
     weights[rows.width - 1] += scale * rows.constant
     if not len(rows.columns):
-        dense_add(weights, scale, values)
+        dense_add(weights, scale, rows.values[rows.spans[i, 0] : rows.spans[i, 1]])
         return
-    columns = rows.columns[rows.starts[i] : rows.starts[i + 1]]
-    for k in range(len(values)):
-        weights[columns[k]] += scale * values[k]
+    for k in places(rows, i):
+        weights[rows.columns[k]] += scale * rows.values[k]
 
 
 @compiled
 def times(rows: Rows, weights: np.ndarray) -> np.ndarray:
     """``X @ weights``."""
-    products = np.empty(len(rows.starts) - 1)
+    products = np.empty(len(rows.spans))
     for i in range(len(products)):
         products[i] = dot(rows, i, weights)
     return products
@@ -170,9 +155,9 @@ def combine(rows: Rows, scales: np.ndarray) -> np.ndarray:
 @compiled
 def squared_norms(rows: Rows) -> np.ndarray:
     """Of each row, without the constant column."""
-    norms = np.empty(len(rows.starts) - 1)
+    norms = np.empty(len(rows.spans))
     for i in range(len(norms)):
-        values = rows.values[rows.starts[i] : rows.starts[i + 1]]
+        values = rows.values[rows.spans[i, 0] : rows.spans[i, 1]]
         norms[i] = dense_dot(values, values)
     return norms
 
@@ -182,9 +167,10 @@ def column_squares(rows: Rows, scales: np.ndarray) -> np.ndarray:
     """``scales @ X**2``."""
     result = np.zeros(rows.width)
     for i in range(len(scales)):
-        result[-1] += scales[i] * rows.constant**2
-        for k in range(rows.starts[i], rows.starts[i + 1]):
-            result[column_of(rows, i, k)] += scales[i] * rows.values[k] * rows.values[k]
+        if scales[i] != 0:
+            result[-1] += scales[i] * rows.constant**2
+            for k in places(rows, i):
+                result[column_of(rows, i, k)] += scales[i] * rows.values[k] * rows.values[k]
     return result
 
 
