@@ -78,6 +78,8 @@ def short_texts(n: int) -> tuple:
 
 PAIR, OTHER_PAIR = tuple(workloads.PC_AND_MAC), ("sci.med", "sci.space")
 SPORTS = ("rec.sport.baseball", "rec.sport.hockey")
+VEHICLES = ("rec.autos", "rec.motorcycles")
+POLITICS = ("talk.politics.guns", "talk.politics.mideast", "talk.politics.misc")
 CHARACTERS = {"analyzer": "char_wb", "ngram_range": (3, 5)}
 table = workloads.synthetic
 TUNED = [
@@ -101,12 +103,6 @@ TUNED = [
     ("Reuters, grain", partial(reuters, "grain"), LinearSVC(penalty="l1")),
     ("mushroom", workloads.mushroom, LinearSVC()),
     ("short texts", partial(short_texts, 50_000), LinearSVC()),
-]
-ALONE = [  # for time and memory only: the peers' ladders would take minutes
-    ("a million dense rows", partial(table, 1_000_000, 20), LinearSVC()),
-    ("a million short texts", partial(short_texts, 1_000_000), LinearSVC()),
-]
-HELD_OUT = [  # when one of these guides a change, move it up and choose a new one
     ("20 newsgroups, word pairs", partial(posts, step=6, ngram_range=(1, 2)), LinearSVC(C=0.5)),
     ("2 sports newsgroups", partial(posts, SPORTS, sublinear_tf=True), LinearSVC()),
     ("Reuters, crude", partial(reuters, "crude"), LinearSVC(penalty="l1")),
@@ -116,6 +112,25 @@ HELD_OUT = [  # when one of these guides a change, move it up and choose a new o
     ("MNIST, odd or even", partial(workloads.mnist, True), LinearSVC(C=0.1)),
     ("California housing", workloads.housing, LinearSVR(epsilon=0.1)),
     ("diabetes", partial(workloads.small_set, datasets.load_diabetes), LinearSVR(loss=SQUARED)),
+]
+ALONE = [  # for time and memory only: the peers' ladders would take minutes
+    ("a million dense rows", partial(table, 1_000_000, 20), LinearSVC()),
+    ("a million short texts", partial(short_texts, 1_000_000), LinearSVC()),
+]
+HELD_OUT = [  # when one of these guides a change, move it up and choose a new one
+    (
+        "3 politics newsgroups, word pairs",
+        partial(posts, POLITICS, ngram_range=(1, 2)),
+        LinearSVC(),
+    ),
+    ("2 vehicle newsgroups, characters", partial(posts, VEHICLES, **CHARACTERS), LinearSVC(C=3)),
+    ("Reuters, trade", partial(reuters, "trade"), LinearSVC(penalty="l1", C=0.5)),
+    ("Reuters, money-fx", partial(reuters, "money-fx"), LinearSVC(loss="hinge")),
+    ("300 dense features", partial(table, 10_000, 300, seed=1), LinearSVC()),
+    ("spambase", partial(workloads.keel_table, "spambase"), LinearSVC()),
+    ("satimage", partial(workloads.keel_table, "satimage"), LinearSVC()),
+    ("compactiv", partial(workloads.keel_table, "regression/compactiv", True), LinearSVR()),
+    ("wine cultivars", partial(workloads.small_set, datasets.load_wine), LinearSVC()),
 ]
 
 

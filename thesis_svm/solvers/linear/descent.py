@@ -22,13 +22,13 @@ from thesis_svm.solvers.linear.rows import Rows, add, combine, dense_dot, dot, e
 
 _INTERCEPT_SIZE = 0.05  # what the sweeps take for its square, as a share of a row's squared norm
 _CAUTION = 1.15  # a step that stops short disturbs the other rows less
-_SLOW = 0.7  # momentum begins once a sweep's steps are over this share of the last one's
-_RECALL_PASSES = 2.5  # the work after which the rows that sit out are tried again
+_SLOW = 0.8  # momentum begins once a sweep's steps are over this share of the last one's
+_RECALL_PASSES, _RECALL_GAIN = 3, 30  # all rows return after this work, or this fall in the gap
 ROUND_PASSES = 12  # the most work between two measurements of the gap
 
 
 def coordinate_descent(
-    rows: Rows, norms: np.ndarray, problem: Problem, point: Point, tol: float, seed: np.ndarray
+    rows: Rows, norms: np.ndarray, problem: Problem, point: Point, tol: float, seed: int
 ) -> Iterator[float]:
     """Yield the relative duality gap before each round of sweeps.
 
@@ -36,7 +36,7 @@ def coordinate_descent(
     residual. The sweeps therefore take only a share, ``damping``, of the intercept's step, and
     it catches up between them: the proximal point method, on that one weight.
     """
-    weights, slopes = point
+    (weights, slopes), state = point, np.array([seed])
     weights[:] = combine(rows, problem.costs * slopes)
     sample = np.sort(norms[:: len(norms) // 32 + 1])
     size = _INTERCEPT_SIZE * sample[len(sample) // 2]
@@ -47,7 +47,7 @@ def coordinate_descent(
         gap += (weights[-1] - rows.constant * dense_dot(problem.costs, slopes)) ** 2 / 2
         objective = loss + dense_dot(weights, weights) / 2
         yield relative(gap, objective)
-        _sweeps(rows, problem, point, curvatures, damping, max(0.0, objective - gap), tol, seed)
+        _sweeps(rows, problem, point, curvatures, damping, max(0.0, objective - gap), tol, state)
 
 
 @compiled
@@ -61,12 +61,12 @@ def _sweeps(
     tol: float,
     seed: np.ndarray,
 ) -> None:
-    """Sweep in random order until the gap seems to be under ``tol`` times the ``dual`` objective."""
+    """Sweep in random order until the gap seems under ``tol`` times the ``dual`` objective."""
     weights, slopes = point
     last_weights, last_slopes, is_slow = np.empty(len(weights)), np.empty(len(slopes)), False
     order, count, passes = np.arange(len(slopes), dtype=np.uint32), len(slopes), 0.0
     ridge = 0.5 if problem.is_squared else 1e-300  # not zero, as a row may be
-    last_moved, recall = np.inf, _RECALL_PASSES
+    last_moved, recall_at, recall_gap = np.inf, float(_RECALL_PASSES), 0.0
     while True:
         shuffle(order[:count], seed)
         gap, moved, kept = 0.0, 0.0, 0
@@ -87,10 +87,10 @@ def _sweeps(
                 dual += step * (slopes[i] - slope) * (curvatures[i] + ridge) / 2
                 moved += (curvatures[i] * (slopes[i] - slope)) ** 2
                 order[place], order[kept] = order[kept], i
-                kept += 1  # the others sit out until they are recalled
+                kept += 1  # a row at rest sits out the next sweeps
         lag = weights[-1] - rows.constant * dense_dot(problem.costs, slopes)
         weights[-1] -= damping * lag
-        passes += max(count / len(slopes), 0.15)  # no sweep is free
+        passes += max(count / len(slopes), 1 / 16)  # no sweep is free
         if not kept or gap + lag**2 / 2 < tol * dual or passes >= ROUND_PASSES:
             return
         # Nesterov's momentum for the rate at which the steps are seen to shrink.
@@ -99,9 +99,9 @@ def _sweeps(
             momentum, is_slow = is_slow * rate / (2 - rate), True
             _extrapolate(weights, last_weights, momentum)
             _extrapolate(slopes, last_slopes, momentum)  # the next sweep restores the bounds
-        last_moved, count = moved, kept
-        if passes > recall:
-            count, recall = len(slopes), passes + _RECALL_PASSES
+        last_moved, count, recall_gap = moved, kept, max(recall_gap, gap / _RECALL_GAIN)
+        if passes > recall_at or gap < recall_gap:
+            count, recall_at, recall_gap = len(slopes), passes + _RECALL_PASSES, 0.0
 
 
 @inner

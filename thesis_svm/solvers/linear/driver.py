@@ -50,18 +50,16 @@ class LinearSolver:
         return count, gap
 
     def _iterations(self, problem: Problem, point: Point) -> Iterator[float]:
-        rows, tol, passes = self.rows, self.tol, self._passes
+        rows, tol, passes, seed = self.rows, self.tol, self._passes, self.seed
         is_cheap = passes <= _CHEAP_FACTOR
         if self.penalty == "l1":
             self._start_from_sample(problem, point)
             hessian = Factored(rows, self.n_threads) if is_cheap else None
-            yield from proximal_newton(rows, hessian, problem, point, tol, np.array([self.seed]))
+            yield from proximal_newton(rows, hessian, problem, point, tol, seed)
             return
         # The passes of coordinate descent grow as the root of the dual's condition number.
         if not is_cheap and passes > 10 * np.sqrt(1 + np.mean(problem.costs * self._norms)):
-            rounds = coordinate_descent(
-                rows, self._norms, problem, point, tol, np.array([self.seed])
-            )
+            rounds = coordinate_descent(rows, self._norms, problem, point, tol, seed)
             yield from islice(rounds, int(min(passes, _MOST_DESCENT) / ROUND_PASSES) + 1)
         self._start_from_sample(problem, point)
         equations = Equations(rows, 0 if is_cheap else passes, self.n_threads, self.monitor)
@@ -74,9 +72,8 @@ class LinearSolver:
         picks = np.arange(0, len(problem.costs) - 1, _STRIDE).astype(int)
         solver = replace(self, rows=self.rows._replace(spans=self.rows.spans[picks]), tol=0.5)
         if self.penalty == "l1" or solver._passes <= _CHEAP_FACTOR:
-            sample = problem._replace(
-                targets=problem.targets[picks], costs=_SAMPLE_COST * problem.costs[picks]
-            )
+            targets, costs = problem.targets[picks], _SAMPLE_COST * problem.costs[picks]
+            sample = problem._replace(targets=targets, costs=costs)
             solver.solve(sample, Point(point.weights, np.zeros(len(picks))))
 
     @cached_property

@@ -11,15 +11,7 @@ import numpy as np
 from thesis_svm.runtime.compiling import compiled, compiled_sums, inner
 from thesis_svm.runtime.progress import Monitor
 from thesis_svm.runtime.threads import for_each
-from thesis_svm.solvers.linear.rows import (
-    Rows,
-    add,
-    column_squares,
-    dense_add,
-    dense_dot,
-    dot,
-    places,
-)
+from thesis_svm.solvers.linear.rows import Rows, add, column_squares, dense_add, dense_dot, dot
 
 _WIDEST_FACTOR = 2048
 _BATCH = 136  # dense rows that are added to the sums together: an odd number of cache lines
@@ -117,7 +109,7 @@ def _add_sparse_products(rows: Rows, i: int, scale: float, sums: np.ndarray) -> 
 def _add_products(
     sums: np.ndarray, j: int, left: np.ndarray, right: np.ndarray, count: int
 ) -> None:
-    """Add rows ``j`` to ``j + 3`` of the upper triangle of ``left @ right.T``, to ``count`` terms."""
+    """Add rows ``j`` to ``j + 3`` of ``left @ right.T``'s upper triangle, to ``count`` terms."""
     for k in range(j, sums.shape[1], 2):
         a = b = c = d = e = f = g = h = 0.0  # eight sums stay in the processor's registers
         for i in range(count):
@@ -190,7 +182,7 @@ def substitute(factor: np.ndarray, right: np.ndarray) -> np.ndarray:
 
 
 class Equations:
-    """Under the L2 penalty: conjugate gradients for ``budget`` passes, and from then on a factor."""
+    """Under the L2 penalty: conjugate gradients for ``budget`` passes, and then a factor."""
 
     def __init__(self, rows: Rows, budget: float, n_threads: int, monitor: Monitor) -> None:
         self._rows, self._budget, self._n_threads, self._monitor = rows, budget, n_threads, monitor

@@ -45,10 +45,10 @@ def proximal_newton(
     problem: Problem,
     point: Point,
     tol: float,
-    seed: np.ndarray,
+    seed: int,
 ) -> Iterator[float]:
     """Yield the relative duality gap before each step. A wide matrix has no ``hessian``."""
-    weights, slopes = point
+    (weights, slopes), state = point, np.array([seed])
     residuals = problem.start(rows, weights)
     scales, descent, was_slow = np.empty(len(slopes)), np.inf, False
     while True:
@@ -82,7 +82,7 @@ def proximal_newton(
             wanted = wanted[np.argsort(-np.abs(unmet[wanted]))[: _NEWCOMERS + len(used)]]
             working = np.concatenate([used, wanted])
             part, goal = _select(rows, scales, working), _FORCING * np.abs(unmet).max()
-            change, was_slow = _descend(part, ridge, pull[working], weights[working], goal, seed)
+            change, was_slow = _descend(part, ridge, pull[working], weights[working], goal, state)
         # Not as a difference of norms: beside huge features, a step too small to show matters.
         along = np.where(weights[working] > 0, change, -change)
         growth = np.maximum(along, -along - 2 * np.abs(weights[working])).sum()
@@ -168,7 +168,7 @@ def _sweep(
 
 
 def _select(rows: Rows, scales: np.ndarray, chosen: np.ndarray) -> Rows:
-    """The chosen columns of the rows that have a loss, scaled so that ``A.T @ A`` is the Hessian."""
+    """The chosen columns of the rows with a loss, scaled so that ``A.T @ A`` is the Hessian."""
     numbers = np.full(rows.width, -1, np.int32)
     numbers[chosen] = np.arange(len(chosen))
     kept = rows._replace(spans=rows.spans[scales != 0])

@@ -84,7 +84,7 @@ def steepest(problem: Problem) -> float:
 
 @inner
 def slope_at(problem: Problem, i: int, stiffness: float, residual: float) -> float:
-    """The slope of a loss that grows as ``stiffness * excess^2 / 2`` until it is at its steepest."""
+    """The slope of a loss that grows as ``stiffness * excess^2 / 2``, up to its steepest."""
     limit = steepest(problem)
     return clip(stiffness * (residual - free_part(problem, i, residual)), -limit, limit)
 
