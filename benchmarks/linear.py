@@ -112,6 +112,8 @@ TUNED = [
     ("MNIST, odd or even", partial(workloads.mnist, True), LinearSVC(C=0.1)),
     ("California housing", workloads.housing, LinearSVR(epsilon=0.1)),
     ("diabetes", partial(workloads.small_set, datasets.load_diabetes), LinearSVR(loss=SQUARED)),
+    ("300 dense features", partial(table, 10_000, 300, seed=1), LinearSVC()),
+    ("wine cultivars", partial(workloads.small_set, datasets.load_wine), LinearSVC()),
 ]
 ALONE = [  # for time and memory only: the peers' ladders would take minutes
     ("a million dense rows", partial(table, 1_000_000, 20), LinearSVC()),
@@ -126,11 +128,11 @@ HELD_OUT = [  # when one of these guides a change, move it up and choose a new o
     ("2 vehicle newsgroups, characters", partial(posts, VEHICLES, **CHARACTERS), LinearSVC(C=3)),
     ("Reuters, trade", partial(reuters, "trade"), LinearSVC(penalty="l1", C=0.5)),
     ("Reuters, money-fx", partial(reuters, "money-fx"), LinearSVC(loss="hinge")),
-    ("300 dense features", partial(table, 10_000, 300, seed=1), LinearSVC()),
+    ("200 dense features", partial(table, 20_000, 200, 3, seed=2), LinearSVC(C=0.3)),
     ("spambase", partial(workloads.keel_table, "spambase"), LinearSVC()),
     ("satimage", partial(workloads.keel_table, "satimage"), LinearSVC()),
     ("compactiv", partial(workloads.keel_table, "regression/compactiv", True), LinearSVR()),
-    ("wine cultivars", partial(workloads.small_set, datasets.load_wine), LinearSVC()),
+    ("cancer, scaled", partial(workloads.small_set, datasets.load_breast_cancer), LinearSVC()),
 ]
 
 

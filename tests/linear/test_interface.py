@@ -102,9 +102,12 @@ def test_the_form_of_the_matrix_does_not_matter_and_it_is_left_alone(make, shape
 
 
 @pytest.mark.parametrize("name", ["squared hinge", "hinge", "L1"])
-@pytest.mark.parametrize(("shape", "density"), [((3000, 40), 1), ((400, 3000), 0.1)])
-def test_any_number_of_threads_gives_the_same_bits(name, shape, density):
-    X, y = sample(*shape, n_classes=5)
+@pytest.mark.parametrize(
+    ("shape", "density", "n_classes"),
+    [((3000, 40), 1, 5), ((400, 3000), 0.1, 5), ((30_000, 40), 1, 2)],
+)
+def test_any_number_of_threads_gives_the_same_bits(name, shape, density, n_classes):
+    X, y = sample(*shape, n_classes=n_classes)
     X *= np.random.default_rng(0).random(shape) < density
     one, three = (MACHINES[name](C=0.1, n_jobs=k).fit(X, y) for k in (1, 3))
     np.testing.assert_array_equal(one.coef_, three.coef_)

@@ -23,7 +23,7 @@ def route(request, monkeypatch):
     passes, smallest = ROUTES[request.param]
     monkeypatch.setattr(driver, "passes_to_factor", lambda rows: passes)
     monkeypatch.setattr(driver, "_SMALLEST_SAMPLE", smallest)
-    monkeypatch.setattr(hessian, "_CELLS_FOR_THREADS", 300)
+    monkeypatch.setattr(hessian, "_HALVED", 300)
 
 
 @every_machine

@@ -29,6 +29,7 @@ from thesis_svm.sklearn_internals import Interval, StrOptions
 from thesis_svm.solvers.linear import LinearSolver, Point, Problem, Rows
 
 _POSITIVE = [Interval(Real, 0.0, None, closed="neither")]
+_SIGNS = np.array([-1.0, 1.0])
 _SIZE_FOR_THREADS = 100_000  # below this many values, threads mostly wait for the interpreter
 
 
@@ -163,8 +164,8 @@ class LinearSVC(ClassifierMixin, _LinearMachine):
     max_iter : int, default=1000
         The most Newton steps and rounds of coordinate descent for each class.
     n_jobs : int, default=None
-        Threads, which share out the classes. ``None`` means all cores, or a fair share inside a
-        joblib or Dask worker.
+        Threads, which share out the classes, or else a large table's rows. ``None`` means all
+        cores, or a fair share inside a joblib or Dask worker.
     warm_start : bool, default=False
         Start from the last fit's solution, where the shapes agree.
 
@@ -272,7 +273,7 @@ class LinearSVC(ClassifierMixin, _LinearMachine):
             is_own = labels == positives[k]
             factor = 1 if is_binary else factors[positives[k]]
             own_costs = costs if factor == 1 else np.where(is_own, factor * costs, costs)
-            return Problem(np.where(is_own, 1.0, -1.0), own_costs, self.loss == "squared_hinge")
+            return Problem(_SIGNS.take(is_own), own_costs, self.loss == "squared_hinge")
 
         self._solve(X, self.penalty, len(positives), against_the_rest)
         return self
@@ -316,7 +317,7 @@ class LinearSVR(RegressorMixin, _LinearMachine):
     tol, C, fit_intercept, intercept_scaling, dual, verbose, random_state, max_iter, warm_start
         As for `LinearSVC`.
     n_jobs : int, default=None
-        As for `LinearSVC`; a regression is one problem, so it takes one thread.
+        As for `LinearSVC`.
 
     Attributes
     ----------

@@ -10,14 +10,7 @@ import numpy as np
 
 from thesis_svm.runtime.compiling import compiled, inner
 from thesis_svm.runtime.prefetch import prefetch
-from thesis_svm.solvers.linear.problem import (
-    Point,
-    Problem,
-    gap_and_loss,
-    relative,
-    row_gap,
-    slope_at,
-)
+from thesis_svm.solvers.linear.problem import Point, Problem, measure, relative, row_gap, slope_at
 from thesis_svm.solvers.linear.rows import Rows, add, combine, dense_dot, dot, expect, shuffle
 
 _INTERCEPT_SIZE = 0.05  # what the sweeps take for its square, as a share of a row's squared norm
@@ -43,7 +36,7 @@ def coordinate_descent(
     damping = size / rows.constant**2 if 0 < size < rows.constant**2 else 1.0
     curvatures = _CAUTION * problem.costs * (norms + damping * rows.constant**2)
     while True:
-        gap, loss = gap_and_loss(problem, problem.residuals(rows, weights), slopes)
+        gap, loss = measure(problem, rows, point, np.empty(len(slopes)))
         gap += (weights[-1] - rows.constant * dense_dot(problem.costs, slopes)) ** 2 / 2
         objective = loss + dense_dot(weights, weights) / 2
         yield relative(gap, objective)

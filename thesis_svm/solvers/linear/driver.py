@@ -9,7 +9,7 @@ import numpy as np
 
 from thesis_svm.runtime.progress import Monitor
 from thesis_svm.solvers.linear.descent import ROUND_PASSES, coordinate_descent
-from thesis_svm.solvers.linear.hessian import Equations, Factored, passes_to_factor
+from thesis_svm.solvers.linear.hessian import Factored, Iterative, passes_to_factor
 from thesis_svm.solvers.linear.lasso import proximal_newton
 from thesis_svm.solvers.linear.newton import newton
 from thesis_svm.solvers.linear.problem import Point, Problem
@@ -17,7 +17,7 @@ from thesis_svm.solvers.linear.rows import Rows, squared_norms
 
 _CHEAP_FACTOR = 30  # in passes over the rows: no other method would be done sooner
 _STRIDE = 8.1  # between the rows of a sample; a whole number could fall in step with the labels
-_SMALLEST_SAMPLE = 500
+_SMALLEST_SAMPLE, _SAMPLE_STEPS = 500, 8
 _SAMPLE_COST = 3.0  # under the stride, or the sample would be fitted too closely
 _MOST_DESCENT = 500  # passes, after which Newton's method takes over
 _PATIENCE = 100  # iterations without a smaller gap, after which only rounding is at work
@@ -45,7 +45,7 @@ class LinearSolver:
             self.monitor.report(min(count, 1), gap)
             if gap < best:
                 best, best_at = gap, count
-            if gap <= self.tol or count >= min(self.max_iter, best_at + _PATIENCE):
+            if gap <= self.tol or count >= self.max_iter or count >= best_at + _PATIENCE:
                 break
         return count, gap
 
@@ -62,7 +62,11 @@ class LinearSolver:
             rounds = coordinate_descent(rows, self._norms, problem, point, tol, seed)
             yield from islice(rounds, int(min(passes, _MOST_DESCENT) / ROUND_PASSES) + 1)
         self._start_from_sample(problem, point)
-        equations = Equations(rows, 0 if is_cheap else passes, self.n_threads, self.monitor)
+        equations = (
+            Factored(rows, self.n_threads)
+            if is_cheap
+            else Iterative(rows, passes, self.n_threads, self.monitor)
+        )
         yield from newton(rows, equations, problem, point, tol)
 
     def _start_from_sample(self, problem: Problem, point: Point) -> None:
@@ -70,7 +74,11 @@ class LinearSolver:
         if len(problem.costs) < _STRIDE * _SMALLEST_SAMPLE or point.weights.any():
             return
         picks = np.arange(0, len(problem.costs) - 1, _STRIDE).astype(int)
-        solver = replace(self, rows=self.rows._replace(spans=self.rows.spans[picks]), tol=0.5)
+        rows, steps = (
+            self.rows._replace(spans=self.rows.spans[picks]),
+            min(self.max_iter, _SAMPLE_STEPS),
+        )
+        solver = replace(self, rows=rows, tol=0.5, max_iter=steps)
         if self.penalty == "l1" or solver._passes <= _CHEAP_FACTOR:
             targets, costs = problem.targets[picks], _SAMPLE_COST * problem.costs[picks]
             sample = problem._replace(targets=targets, costs=costs)

@@ -4,7 +4,7 @@ Only rows on a curved part of their loss have a scale. Conjugate gradients need 
 Cholesky's factor is slowed by no scaling of the columns.
 """
 
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -15,7 +15,8 @@ from thesis_svm.solvers.linear.rows import Rows, add, column_squares, dense_add,
 
 _WIDEST_FACTOR = 2048
 _BATCH = 136  # dense rows that are added to the sums together: an odd number of cache lines
-_CELLS_FOR_THREADS = 1_000_000
+_ONES = np.ones(_WIDEST_FACTOR)  # the L2 penalty's ridges
+_HALVED = 1_000_000  # cells
 _LEAST_PIVOT = 1e-12  # as a share of what it was subtracted from; below this it is mostly rounding
 
 
@@ -35,29 +36,50 @@ class Factored:
     A large table is summed in two halves, on one thread or two: the bits are the same.
     """
 
-    def __init__(self, rows: Rows, n_threads: int = 1) -> None:
-        self._rows, self._n_threads, side = rows, n_threads, rows.width + -rows.width % 4
-        n_parts = 1 + (len(rows.spans) * rows.width > _CELLS_FOR_THREADS)
-        self._scales, self._factor = np.zeros(len(rows.spans)), np.empty((side, side))
-        self._sums = np.zeros((n_parts, side + 1, side))  # and the most that the diagonal has been
+    are_exact = True
 
-    def factor(self, scales: np.ndarray, stiffness: float, ridges: np.ndarray) -> np.ndarray:
-        """The upper triangle of the result is R, such that ``R.T @ R`` is the matrix."""
-        operands, sums = (self._rows, scales, self._scales, self._sums), self._sums[0]
-        if len(self._sums) == 1:
-            _update_sums(*operands, 0)
-        else:
-            for_each(partial(_update_sums, *operands), 2, self._n_threads)
-            sums = sums + self._sums[1]
-        if not _cholesky(sums, stiffness, ridges, self._factor):
-            _givens(self._rows, stiffness * scales, ridges, self._factor)
-            self._scales[:] = np.nan  # the sums are spoilt: they start again
-        return self._factor
+    def __init__(self, rows: Rows, n_threads: int = 1) -> None:
+        side, n_parts = rows.width + -rows.width % 4, 1 + (len(rows.spans) * rows.width > _HALVED)
+        sums = np.zeros((n_parts, side + 1, side))  # the last row: the most each diagonal has been
+        self._kept, self._n_threads = (
+            (rows, np.zeros(len(rows.spans)), sums),
+            n_threads * (n_parts > 1),
+        )
+        self.factor = np.empty((side, side))  # R, in the upper triangle: R.T @ R is the matrix
+
+    def solve(
+        self, scales: np.ndarray, stiffness: float, right: np.ndarray, ridges: np.ndarray = _ONES
+    ) -> np.ndarray:
+        """Newton's step."""
+        if self._n_threads > 1:
+            for_each(partial(_update_sums, *self._kept, scales), 2, self._n_threads)
+        step = right.copy()
+        _solve(*self._kept, scales, stiffness, step, ridges, self.factor)
+        return step
+
+
+@compiled
+def _solve(
+    rows: Rows,
+    old: np.ndarray,
+    parts: np.ndarray,
+    scales: np.ndarray,
+    stiffness: float,
+    right: np.ndarray,
+    ridges: np.ndarray,
+    factor: np.ndarray,
+) -> None:
+    for part in range(len(parts)):
+        _update_sums(rows, old, parts, scales, part)  # unless threads have done it
+    if not _cholesky(parts, stiffness, ridges[: rows.width], factor):
+        _givens(rows, scales, stiffness, ridges, factor)
+        old.fill(np.nan)  # the sums are spoilt: they start again
+    substitute(factor, right)
 
 
 @compiled
 def _update_sums(
-    rows: Rows, scales: np.ndarray, old: np.ndarray, parts: np.ndarray, part: int
+    rows: Rows, old: np.ndarray, parts: np.ndarray, scales: np.ndarray, part: int
 ) -> None:
     """Change a part's sums from the ``old`` scales to the new, or start again if that is less work.
 
@@ -123,27 +145,32 @@ def _add_products(
 
 
 @compiled
-def _cholesky(sums: np.ndarray, stiffness: float, ridges: np.ndarray, factor: np.ndarray) -> bool:
+def _cholesky(parts: np.ndarray, stiffness: float, ridges: np.ndarray, factor: np.ndarray) -> bool:
     """Factor ``diag(ridges) + stiffness * sums``, unless rounding has eaten a pivot."""
-    width, peaks = len(ridges), sums[-1]
+    width = len(ridges)
     factor.fill(0)
     for j in range(width):
         if j % 4 == 0:
             _add_products(factor, j, factor, factor, j)  # R.T is kept below the diagonal
         for row in range(j - j % 4, j):
             dense_add(factor[j, j:], factor[row, j], factor[row, j:width])
-        pivot = stiffness * sums[j, j] - factor[j, j] + ridges[j]
-        if not pivot > _LEAST_PIVOT * stiffness * peaks[j]:
+        pivot, peak = ridges[j] - factor[j, j], 0.0
+        for sums in parts:
+            pivot, peak = pivot + stiffness * sums[j, j], peak + stiffness * sums[-1, j]
+            for k in range(np.uint64(j + 1), np.uint64(width)):
+                factor[j, k] -= stiffness * (sums[j, k] + sums[k, j])
+        if not pivot > _LEAST_PIVOT * peak:
             return False
         factor[j, j], inverse = np.sqrt(pivot), 1 / np.sqrt(pivot)
-        for k in range(j + 1, width):
-            entry = stiffness * (sums[j, k] + sums[k, j]) - factor[j, k]
-            factor[j, k] = factor[k, j] = entry * inverse
+        for k in range(np.uint64(j + 1), np.uint64(width)):
+            factor[j, k] = factor[k, j] = -factor[j, k] * inverse
     return True
 
 
 @compiled
-def _givens(rows: Rows, scales: np.ndarray, ridges: np.ndarray, factor: np.ndarray) -> None:
+def _givens(
+    rows: Rows, scales: np.ndarray, stiffness: float, ridges: np.ndarray, factor: np.ndarray
+) -> None:
     """The same factor by rotating in one row at a time: slower, but it squares no large offset."""
     row = np.zeros(rows.width)
     factor.fill(0)
@@ -151,7 +178,7 @@ def _givens(rows: Rows, scales: np.ndarray, ridges: np.ndarray, factor: np.ndarr
         factor[j, j] = np.sqrt(ridges[j])
     for i in range(len(scales)):
         if scales[i] != 0:
-            add(rows, i, np.sqrt(scales[i]), row)
+            add(rows, i, np.sqrt(stiffness * scales[i]), row)
             rotate_in(factor, row)
 
 
@@ -169,10 +196,10 @@ def rotate_in(factor: np.ndarray, row: np.ndarray) -> None:
             row[j] = 0
 
 
-@compiled
-def substitute(factor: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """The solution of ``R.T @ R @ step = right``."""
-    step, width = right.copy(), len(right)
+@inner
+def substitute(factor: np.ndarray, step: np.ndarray) -> np.ndarray:
+    """Overwrite a right-hand side with the solution of ``R.T @ R @ step = right``."""
+    width = len(step)
     for j in range(width):
         step[j] /= factor[j, j]
         dense_add(step[j + 1 :], -step[j], factor[j, j + 1 : width])
@@ -181,29 +208,20 @@ def substitute(factor: np.ndarray, right: np.ndarray) -> np.ndarray:
     return step
 
 
-class Equations:
+class Iterative:
     """Under the L2 penalty: conjugate gradients for ``budget`` passes, and then a factor."""
 
     def __init__(self, rows: Rows, budget: float, n_threads: int, monitor: Monitor) -> None:
-        self._rows, self._budget, self._n_threads, self._monitor = rows, budget, n_threads, monitor
-        self._last_scales, self._fewest = np.empty(0), 10
-        self._factored: Factored | None = None
-        self._ridges = np.ones(rows.width)
-
-    @property
-    def are_exact(self) -> bool:
-        """Whether the budget is spent, so that steps come from the factor."""
-        return self._budget <= 0
+        self._rows, self._budget, self._monitor = rows, budget, monitor
+        self._factored = cache(partial(Factored, rows, n_threads))
+        self._last_scales, self._fewest, self.are_exact = np.empty(0), 10, False
 
     def solve(self, scales: np.ndarray, stiffness: float, right: np.ndarray) -> np.ndarray:
-        """Newton's step, or one that gains nearly as much."""
-        if not self.are_exact:
-            return self._conjugate_gradients(stiffness * scales, right)
-        self._factored = self._factored or Factored(self._rows, self._n_threads)
-        return substitute(self._factored.factor(scales, stiffness, self._ridges), right)
-
-    def _conjugate_gradients(self, scales: np.ndarray, right: np.ndarray) -> np.ndarray:
-        """They are cut short once they gain little (Nash and Sofer's rule)."""
+        """Newton's step, or one that gains nearly as much (Nash and Sofer's rule)."""
+        self.are_exact = self._budget <= 0
+        if self.are_exact:
+            return self._factored().solve(scales, stiffness, right)
+        scales = stiffness * scales
         if np.array_equal(scales, self._last_scales):  # an exact step would have ended this
             self._fewest *= 2
         self._last_scales = scales

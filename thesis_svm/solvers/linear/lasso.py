@@ -20,7 +20,15 @@ from thesis_svm.solvers.linear.newton import (
     line_search,
     set_slopes,
 )
-from thesis_svm.solvers.linear.problem import Point, Problem, clip, gap_and_loss, relative
+from thesis_svm.solvers.linear.problem import (
+    Point,
+    Problem,
+    clip,
+    first_residuals,
+    gap_and_loss,
+    measure,
+    relative,
+)
 from thesis_svm.solvers.linear.rows import (
     Rows,
     add,
@@ -49,7 +57,7 @@ def proximal_newton(
 ) -> Iterator[float]:
     """Yield the relative duality gap before each step. A wide matrix has no ``hessian``."""
     (weights, slopes), state = point, np.array([seed])
-    residuals = problem.start(rows, weights)
+    residuals = first_residuals(problem, rows, weights)
     scales, descent, was_slow = np.empty(len(slopes)), np.inf, False
     while True:
         set_slopes(problem, 2.0, residuals, slopes, scales)
@@ -64,8 +72,7 @@ def proximal_newton(
         rest = norm - share * dense_dot(weights, pull)
         row_gaps, loss = gap_and_loss(problem, residuals, share * slopes)
         if row_gaps + rest <= tol * (norm + loss):  # make sure, with the true residuals
-            residuals = problem.residuals(rows, weights)
-            row_gaps, loss = gap_and_loss(problem, residuals, share * slopes)
+            row_gaps, loss = measure(problem, rows, Point(weights, share * slopes), residuals)
         # At a tiny C the gap is small even at w = 0, where a weight may be due all the same.
         yield max(relative(row_gaps + rest, norm + loss), 0.0 if len(used) else 1 - share)
 
@@ -97,8 +104,8 @@ def _solve_exactly(
     hessian: Factored, scales: np.ndarray, ridge: float, unmet: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:
     signs = np.sign(np.where(weights, weights, unmet))
-    factor = hessian.factor(scales, 1.0, np.where(signs, ridge, _PINNED))
-    return _slide(factor, unmet, weights, signs)
+    hessian.solve(scales, 1.0, unmet, np.where(signs, ridge, _PINNED))
+    return _slide(hessian.factor, unmet, weights, signs)
 
 
 @compiled
@@ -108,7 +115,7 @@ def _slide(
     """Newton's step, bent to pin at zero each weight that would lose its sign."""
     step, row, left = np.zeros(len(right)), np.zeros(len(right)), 1.0
     while True:
-        direction, length, first = substitute(factor, right), left, -1
+        direction, length, first = substitute(factor, right.copy()), left, -1
         for j in range(len(step)):
             if signs[j] * (weights[j] + step[j] + length * direction[j]) < 0:
                 length, first = -(weights[j] + step[j]) / direction[j], j

@@ -12,12 +12,14 @@ from typing import NamedTuple
 import numpy as np
 
 from thesis_svm.runtime.compiling import compiled, compiled_sums, inner
-from thesis_svm.solvers.linear.hessian import Equations
+from thesis_svm.solvers.linear.hessian import Factored, Iterative
 from thesis_svm.solvers.linear.problem import (
     Point,
     Problem,
+    first_residuals,
     free_part,
     gap_and_loss,
+    measure,
     relative,
     slope_at,
     steepest,
@@ -48,14 +50,14 @@ class Line(NamedTuple):
 
 
 def newton(
-    rows: Rows, equations: Equations, problem: Problem, point: Point, tol: float
+    rows: Rows, equations: Factored | Iterative, problem: Problem, point: Point, tol: float
 ) -> Iterator[float]:
     """Yield the relative duality gap before each step."""
     weights, slopes = point
     stiffness = 2.0 if problem.is_squared else 0.5 / problem.scale
     shifts = np.zeros(len(slopes)) if problem.is_squared else slopes / stiffness
     # Updated, not recomputed: so a residual near zero keeps its digits beside huge features.
-    shifted, scales = problem.start(rows, weights) + shifts, np.empty(len(slopes))
+    shifted, scales = first_residuals(problem, rows, weights) + shifts, np.empty(len(slopes))
     downhill, step = np.zeros(rows.width), np.zeros(rows.width)
     descent, objective, stiffening = np.inf, 0.0, 1.0
     advance = partial(_advance, rows, problem, weights, slopes, shifted, shifts, scales, downhill)
@@ -72,9 +74,8 @@ def newton(
                 slopes[:] = problem.allowed(aim)
                 rest = np.square(step + combine(rows, problem.costs * (slopes - aim))).sum() / 2
         if row_gaps + rest <= tol * objective:  # make sure, with the true residuals
-            residuals = problem.residuals(rows, weights)
-            row_gaps, _ = gap_and_loss(problem, residuals, slopes)
-            np.add(residuals, shifts, out=shifted)
+            row_gaps, _ = measure(problem, rows, point, shifted)
+            shifted += shifts
         yield relative(row_gaps + rest, objective)
 
         step = equations.solve(scales, stiffness, downhill)

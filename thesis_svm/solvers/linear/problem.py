@@ -15,8 +15,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from thesis_svm.runtime.compiling import compiled_sums, inner
-from thesis_svm.solvers.linear.rows import Rows, times
+from thesis_svm.runtime.compiling import compiled, compiled_sums, inner
+from thesis_svm.solvers.linear.rows import Rows, dot, times
 
 
 class Problem(NamedTuple):
@@ -37,17 +37,6 @@ class Problem(NamedTuple):
         sizes = np.unique(np.abs(targets[(costs > 0) & (targets != 0)]))
         scale = float(sizes[(len(sizes) - 1) // 2]) if len(sizes) else 1.0
         return cls(targets, costs, is_squared, False, float(epsilon), scale)
-
-    def residuals(self, rows: Rows, weights: np.ndarray) -> np.ndarray:
-        """The targets less the outputs. At a cold start that takes no pass over the rows."""
-        return self.targets - (times(rows, weights) if np.count_nonzero(weights) else 0)
-
-    def start(self, rows: Rows, weights: np.ndarray) -> np.ndarray:
-        """The first residuals. Weights that meet a fill value unprepared are set to zero."""
-        residuals = self.residuals(rows, weights)
-        if np.count_nonzero(weights) and np.abs(residuals - self.targets).max() > 1e6 * self.scale:
-            weights[:], residuals[:] = 0, self.targets
-        return residuals
 
     def allowed(self, slopes: np.ndarray) -> np.ndarray:
         """The nearest slopes that this problem's losses can have."""
@@ -97,6 +86,27 @@ def row_gap(problem: Problem, i: int, residual: float, slope: float) -> float:
     miss = excess - slope / 2
     outside = miss * miss if problem.is_squared else abs(excess) - slope * excess
     return problem.costs[i] * (outside + (problem.epsilon * abs(slope) - slope * free))
+
+
+@compiled
+def measure(
+    problem: Problem, rows: Rows, point: Point, residuals: np.ndarray
+) -> tuple[float, float]:
+    """Compute the residuals afresh, and return their `gap_and_loss`."""
+    is_cold = not point.weights.any()
+    for i in range(len(residuals)):
+        residuals[i] = problem.targets[i] - (0.0 if is_cold else dot(rows, i, point.weights))
+    return gap_and_loss(problem, residuals, point.slopes)
+
+
+def first_residuals(problem: Problem, rows: Rows, weights: np.ndarray) -> np.ndarray:
+    """Where a solver starts. Weights that meet a fill value unprepared are set to zero."""
+    residuals = problem.targets.copy()
+    if np.count_nonzero(weights):
+        residuals -= times(rows, weights)
+        if np.abs(residuals - problem.targets).max() > 1e6 * problem.scale:
+            weights[:], residuals[:] = 0, problem.targets
+    return residuals
 
 
 @compiled_sums
