@@ -243,20 +243,23 @@ these {X.shape[1]} columns, and out of the question for the {X_posts.shape[1]:,}
 # %% [markdown]
 # ## What makes the package's solver fast
 #
-# `LinearSVC` is these two methods, compiled, and the choice between them. It estimates what Newton's
-# matrix would cost, in passes over the data. If that is little it uses Newton's method. Otherwise it
-# starts with coordinate descent, and changes to Newton's method if the gap is slow to close. On
-# wide data it then solves (14.6) by conjugate gradients, which need no matrix. The rest of its speed
-# is work avoided:
+# `LinearSVC` is these two methods, compiled, and the choice between them. It estimates what each
+# would cost, in passes over the data, and starts with the cheaper. If coordinate descent is slow to
+# close the gap, Newton's method takes over. Where the matrix of (14.6) is dear, it first tries
+# conjugate gradients, which need no matrix. The rest of its speed is work avoided:
 #
 # - **No copy.** It reads the caller's array or sparse matrix where it lies, and asks the processor
 #   for the next row while it works on this one.
-# - **Settled rows are skipped.** A row whose multiplier is at a bound, and whose margin is far from 1,
-#   drops out of the passes until the gap is next measured on all rows.
-# - **Newton's matrix is kept.** A step adds and subtracts only the rows that entered or left $S$.
+# - **Rows at rest are skipped.** A row whose multiplier did not move sits out the next passes. All
+#   return now and then, and the gap is always measured on every row.
+# - **Slow descent gains momentum.** When one pass's steps are nearly as long as the last one's, all
+#   the multipliers are pushed further the way that they were going.
 # - **The intercept is damped.** The constant feature is the one that all documents share, so it causes
 #   most of their interference. The solver moves its weight by a fraction of each step, and lets it
 #   catch up between passes.
+# - **Newton's method starts from a sample.** At $w = 0$ every row is in $S$. On a tall table, the
+#   solution for an eighth of the rows is a far better guess.
+# - **Newton's matrix is kept.** A step adds and subtracts only the rows that entered or left $S$.
 # - **Each class has its own problem**, against all the others, and the cores share them out.
 #
 # We can see what the intercept costs with our own solver, by shrinking the constant feature.
@@ -392,7 +395,7 @@ close to the identity.""")
 # settings. The time is processor time to train, summed over cores, and includes making the features.
 
 # %%
-N = 10_000 if quick else 80_000
+N = 10_000 if quick else 60_000
 board, colours = make_chessboard(N + 10_000, random_state=0)
 board = scale(board @ [[0.8, 0.6], [-0.6, 0.8]])  # turned, or trees could cut along its lines
 colours ^= np.random.default_rng(0).random(len(colours)) < 0.05
@@ -472,8 +475,8 @@ figure(
     "14.3",
     "Test accuracy against training time. Up and to the left is better. The vertical scales "
     "are stretched towards the top.",
-    alt="Three panels with a curve or a point for each of eight methods. Accuracy mostly "
-    "rises with time. Table 14.2 gives the end of each curve.",
+    alt="Three panels with a curve or a point for each of eight methods. Table 14.2 gives the "
+    "accuracy and the time at the end of each curve.",
 )
 last = race.groupby(["method", "problem"], sort=False).last()
 cells = last["accuracy"].map("{:.1%}".format) + last["seconds"].map(" in {:.2f} s".format)
@@ -509,7 +512,7 @@ several computers can share the work. Each accuracy here is from one run, with a
 # %% [markdown]
 # ## Which to choose
 #
-# Three problems make no law, but they agree with what the methods' costs would suggest.
+# Three problems make no law. This guide rests on their accuracies, and on how each method's work grows.
 #
 # | Your data | Start with | Because |
 # |:--|:--|:--|
@@ -520,7 +523,7 @@ several computers can share the work. Each accuracy here is from one run, with a
 # | Features that must be fixed before any data is seen | `RBFSampler` before `LinearSVC` | It needs no landmarks, though as a rule more features. |
 # | The exact SVM, on many computers | `CascadeSVC` | Its shards train apart. On one computer use `SVC`. |
 #
-# Whatever the data, fit `LinearSVC` too. It costs next to nothing, and tells you what the kernel buys.
+# Whatever the data, fit `LinearSVC` too. Its work grows only as $n$, and it tells you what the kernel buys.
 # To have the columns encoded and $C$ and $\gamma$ chosen for you, use `AutoSVC`
 # ([chapter 12](12-your-own-data.py)).
 #

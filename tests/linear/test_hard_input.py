@@ -13,6 +13,7 @@ from sklearn.exceptions import ConvergenceWarning
 from tests.linear.qp import MACHINES, excess_objective, generic_weights, objective, table
 from thesis_svm import LinearSVC, LinearSVR
 from thesis_svm.runtime.progress import Monitor
+from thesis_svm.solvers.linear import driver
 
 pytestmark = pytest.mark.filterwarnings("error")
 every_machine = pytest.mark.parametrize("make", MACHINES.values(), ids=MACHINES)
@@ -38,9 +39,14 @@ def test_liblinear_gives_up_on_that_table():
     assert objective(theirs, X, y) > 1.1 * objective(LinearSVC(loss="hinge").fit(X, y), X, y)
 
 
+@pytest.fixture(params=[500, 3], ids=["from zero", "from a sample"])
+def start(request, monkeypatch):
+    monkeypatch.setattr(driver, "_SMALLEST_SAMPLE", request.param)
+
+
 @every_machine
-@pytest.mark.parametrize("seed", range(8))
-def test_offsets_and_scales(make, seed):
+@pytest.mark.parametrize("seed", [*range(8), 13])
+def test_offsets_and_scales(make, seed, start):
     choose = np.random.default_rng(seed).choice
     X, y = table(make(), choose([40, 200]), choose([3, 12]), seed)
     X = X * choose([1e-4, 1, 1, 1e5], X.shape[1]) + choose([0, 1e4, 1e8, 1.7e9], X.shape[1])
@@ -49,12 +55,12 @@ def test_offsets_and_scales(make, seed):
 
 
 @every_machine
-@pytest.mark.parametrize("fill", [-9999, 999_999_999, 1e20])
-@pytest.mark.parametrize("seed", range(6))
-def test_fill_values_in_x(make, fill, seed):
-    random = np.random.default_rng(seed)
+@pytest.mark.parametrize("fill", [-9999, 999_999_999, 1e15, 1e20])
+@pytest.mark.parametrize("seed", [0, 1, 2, 3, 16, 17])
+def test_fill_values_in_x(make, fill, seed, start):
+    random, count = np.random.default_rng(seed), seed % 6 + 1
     X, y = table(make(), 100, 6, seed, density=[1, 0.5][seed % 2])
-    X[random.choice(100, seed + 1, replace=False), random.choice(3, seed + 1)] = fill
+    X[random.choice(100, count, replace=False), random.choice(3, count)] = fill
     model = make().fit(sparse.csr_array(X) if seed % 2 else X, y)
     # The optimum either gives up a filled column or has its rows on their right side.
     is_clean = ~np.isin(X, fill).any(axis=1)
