@@ -39,7 +39,7 @@ def test_random_problems(make, seed, route):
     X, y = table(model, choose([30, 150]), choose([3, 40, 70]), seed, choose([0.1, 1]))
     weights = choose([0, 0.5, 1, 4], len(y))
     model.fit(sparse.csr_array(X) if seed % 2 else X, y, weights)
-    assert -1e-6 < excess_objective(model, X, y, weights) <= model.tol
+    assert -1e-6 < excess_objective(model, X, y, weights) <= model.tol / (1 - model.tol)
 
 
 @every_machine

@@ -147,8 +147,8 @@ class LinearSVC(ClassifierMixin, _LinearMachine):
     dual : "auto" or bool, default="auto"
         Has no effect: the solver follows from the data, and all reach the same optimum.
     tol : float, default=1e-4
-        The relative duality gap at which to stop: each class's objective is within this share of
-        its minimum.
+        The relative duality gap at which to stop: no class's objective could fall by more than
+        this share.
     C : float, default=1.0
         The cost of the loss.
     multi_class : "ovr", default="ovr"

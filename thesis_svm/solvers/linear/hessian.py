@@ -16,7 +16,7 @@ from thesis_svm.solvers.linear.rows import Rows, add, column_squares, dense_add,
 _WIDEST_FACTOR = 2048
 _BATCH = 136  # dense rows that are added to the sums together: an odd number of cache lines
 _ONES = np.ones(_WIDEST_FACTOR)  # the L2 penalty's ridges
-_HALVED = 1_000_000  # cells
+_HALVED = 1_000_000  # a table with more cells is worth a second thread
 _LEAST_PIVOT = 1e-12  # as a share of what it was subtracted from; below this it is mostly rounding
 
 
@@ -36,15 +36,13 @@ class Factored:
     A large table is summed in two halves, on one thread or two: the bits are the same.
     """
 
-    are_exact = True
+    is_exact = True
 
     def __init__(self, rows: Rows, n_threads: int = 1) -> None:
         side, n_parts = rows.width + -rows.width % 4, 1 + (len(rows.spans) * rows.width > _HALVED)
         sums = np.zeros((n_parts, side + 1, side))  # the last row: the most each diagonal has been
-        self._kept, self._n_threads = (
-            (rows, np.zeros(len(rows.spans)), sums),
-            n_threads * (n_parts > 1),
-        )
+        self._kept = rows, np.zeros(len(rows.spans)), sums
+        self._n_threads = min(n_threads, n_parts)
         self.factor = np.empty((side, side))  # R, in the upper triangle: R.T @ R is the matrix
 
     def solve(
@@ -69,6 +67,7 @@ def _solve(
     ridges: np.ndarray,
     factor: np.ndarray,
 ) -> None:
+    """Overwrite ``right`` with the step."""
     for part in range(len(parts)):
         _update_sums(rows, old, parts, scales, part)  # unless threads have done it
     if not _cholesky(parts, stiffness, ridges[: rows.width], factor):
@@ -214,12 +213,12 @@ class Iterative:
     def __init__(self, rows: Rows, budget: float, n_threads: int, monitor: Monitor) -> None:
         self._rows, self._budget, self._monitor = rows, budget, monitor
         self._factored = cache(partial(Factored, rows, n_threads))
-        self._last_scales, self._fewest, self.are_exact = np.empty(0), 10, False
+        self._last_scales, self._fewest, self.is_exact = np.empty(0), 10, False
 
     def solve(self, scales: np.ndarray, stiffness: float, right: np.ndarray) -> np.ndarray:
         """Newton's step, or one that gains nearly as much (Nash and Sofer's rule)."""
-        self.are_exact = self._budget <= 0
-        if self.are_exact:
+        self.is_exact = self._budget <= 0
+        if self.is_exact:
             return self._factored().solve(scales, stiffness, right)
         scales = stiffness * scales
         if np.array_equal(scales, self._last_scales):  # an exact step would have ended this

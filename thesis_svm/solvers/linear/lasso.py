@@ -80,7 +80,7 @@ def proximal_newton(
         if hessian:
             working = np.arange(rows.width)
             change = _solve_exactly(hessian, 2 * scales, ridge, unmet, weights)
-        elif was_slow:  # coordinate descent has found which weights are zero: solve for the rest
+        elif was_slow and len(used):  # descent has found the zero weights: solve for the rest
             working, part, was_slow = used, _select(rows, scales, used), False
             ones = np.ones(len(part.spans))
             change = _solve_exactly(Factored(part), ones, ridge, unmet[used], weights[used])

@@ -67,7 +67,7 @@ def newton(
         if descent < NEGLIGIBLE * objective and rest > tol * objective / 2:
             terms = problem.costs * slopes, stiffness * scales * shifted
             rest = np.square(beyond_rounding(rows, downhill, *terms)).sum() / 2
-            if equations.are_exact and rest > tol * objective / 2:
+            if equations.is_exact and rest > tol * objective / 2:
                 # The slopes that the next step aims at give a gap with no huge terms to cancel.
                 step = equations.solve(scales, stiffness, downhill)
                 aim = slopes - stiffness * (scales != 0) * times(rows, step)
