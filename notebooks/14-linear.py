@@ -47,6 +47,7 @@ from thesis_svm.publish.measure import timed
 from thesis_svm.text import SmartVectorizer
 
 style.use_style()
+_ = threadpool_limits(1)  # idle BLAS and OpenMP threads spin, and would be charged in the race
 
 # %% [markdown]
 # ## One variable at a time
@@ -395,7 +396,7 @@ close to the identity.""")
 # settings. The time is processor time to train, summed over cores, and includes making the features.
 
 # %%
-N = 10_000 if quick else 60_000
+N = 10_000 if quick else 40_000
 board, colours = make_chessboard(N + 10_000, random_state=0)
 board = scale(board @ [[0.8, 0.6], [-0.6, 0.8]])  # turned, or trees could cut along its lines
 colours ^= np.random.default_rng(0).random(len(colours)) < 0.05
@@ -438,9 +439,8 @@ for track, (X, X_test, y, y_test) in tracks.items():
     grid = {"C": [1, 10], "gamma": np.array([0.3, 1, 3, 10]) / X.var(axis=0).sum()}
     svm = chosen[track] = GridSearchCV(SVC(), grid, cv=3).fit(X[:3000], y[:3000]).best_estimator_
     for method, setting, model, rows in entrants(svm, len(y)):
-        with threadpool_limits(1):  # idle BLAS and OpenMP threads spin, and would be charged
-            seconds = seconds_to_fit(model, X[:rows], y[:rows])
-            records.append((track, method, setting, seconds, model.score(X_test, y_test)))
+        seconds = seconds_to_fit(model, X[:rows], y[:rows])
+        records.append((track, method, setting, seconds, model.score(X_test, y_test)))
 race = pd.DataFrame(records, columns=["problem", "method", "setting", "seconds", "accuracy"])
 
 # %% tags=["hide-input"]

@@ -13,8 +13,8 @@ from thesis_svm.runtime.prefetch import prefetch
 from thesis_svm.solvers.linear.problem import Point, Problem, measure, relative, row_gap, slope_at
 from thesis_svm.solvers.linear.rows import Rows, add, combine, dense_dot, dot, expect, shuffle
 
-_INTERCEPT_SIZE = 0.03  # what the sweeps take for its square, as a share of a row's squared norm
-_CAUTION = 1.2  # a step that stops short disturbs the other rows less
+_INTERCEPT_SIZE = 0.025  # what the sweeps take for its square, as a share of a row's squared norm
+_CAUTION = 1.15  # a step that stops short disturbs the other rows less
 _SLOW = 0.8  # momentum begins once a sweep's steps are over this share of the last one's
 _RECALL_PASSES, _RECALL_GAIN = 3, 30  # all rows return after this work, or this fall in the gap
 ROUND_PASSES = 12  # the most work between two measurements of the gap

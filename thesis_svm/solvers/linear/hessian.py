@@ -80,15 +80,14 @@ def _solve(
 def _update_sums(
     rows: Rows, old: np.ndarray, parts: np.ndarray, scales: np.ndarray, part: int
 ) -> None:
-    """Change a part's sums from the ``old`` scales to the new, or start again if that is less work.
-
-    The product of two columns goes above the diagonal or below it, and the two places add up.
-    """
+    """Change a part's sums from the ``old`` scales to the new, or start again if that is sooner."""
     start, end = len(old) * part // len(parts), len(old) * (part + 1) // len(parts)
-    sums, saving, count, last = parts[part], 0, 0, rows.width - 1
+    sums, n_curved, n_changed, count, last = parts[part], 0, 0, 0, rows.width - 1
     for i in range(start, end):
-        saving += (scales[i] != 0) - (scales[i] != old[i])
-    if saving < 0 or (start < end and np.isnan(old[start])):
+        n_curved, n_changed = n_curved + (scales[i] != 0), n_changed + (scales[i] != old[i])
+    if not n_changed:
+        return
+    if n_curved < n_changed or np.isnan(old[start]):
         old[start:end].fill(0)
         sums.fill(0)
     batch = np.zeros((2, len(sums), 0 if len(rows.columns) else _BATCH))
@@ -107,6 +106,9 @@ def _update_sums(
             count = 0
     for j in range(rows.width):
         sums[-1, j] = max(sums[-1, j], sums[j, j])
+        for k in range(j if len(rows.columns) else 0):  # unsorted columns fall below the diagonal
+            if sums[j, k] != 0:
+                sums[k, j], sums[j, k] = sums[k, j] + sums[j, k], 0.0
 
 
 @inner
@@ -130,7 +132,7 @@ def _add_sparse_products(rows: Rows, i: int, scale: float, sums: np.ndarray) -> 
 def _add_products(
     sums: np.ndarray, j: int, left: np.ndarray, right: np.ndarray, count: int
 ) -> None:
-    """Add rows ``j`` to ``j + 3`` of ``left @ right.T``'s upper triangle, to ``count`` terms."""
+    """Add rows ``j`` to ``j + 3`` of ``left @ right.T``, to ``count`` terms, from column j on."""
     for k in range(j, sums.shape[1], 2):
         a = b = c = d = e = f = g = h = 0.0  # eight sums stay in the processor's registers
         for i in range(count):
@@ -139,8 +141,8 @@ def _add_products(
             a, b, c, d = a + p * x, b + q * x, c + r * x, d + s * x
             e, f, g, h = e + p * y, f + q * y, g + r * y, h + s * y
         for row, (first, second) in enumerate(((a, e), (b, f), (c, g), (d, h)), j):
-            sums[row, k] += first * (row <= k)
-            sums[row, k + 1] += second * (row <= k + 1)
+            sums[row, k] += first
+            sums[row, k + 1] += second
 
 
 @compiled
@@ -156,8 +158,7 @@ def _cholesky(parts: np.ndarray, stiffness: float, ridges: np.ndarray, factor: n
         pivot, peak = ridges[j] - factor[j, j], 0.0
         for sums in parts:
             pivot, peak = pivot + stiffness * sums[j, j], peak + stiffness * sums[-1, j]
-            for k in range(np.uint64(j + 1), np.uint64(width)):
-                factor[j, k] -= stiffness * (sums[j, k] + sums[k, j])
+            dense_add(factor[j, j + 1 :], -stiffness, sums[j, j + 1 : width])
         if not pivot > _LEAST_PIVOT * peak:
             return False
         factor[j, j], inverse = np.sqrt(pivot), 1 / np.sqrt(pivot)

@@ -42,7 +42,7 @@ from thesis_svm.solvers.linear.rows import (
     times,
 )
 
-_FORCING = 0.2  # a lasso problem is solved until its worst violation has shrunk by this factor
+_FORCING = 0.1  # a lasso problem is solved until its worst violation has shrunk by this factor
 _NEWCOMERS = 100  # columns that may join in one step, besides one for each in use
 _PINNED = 1e200  # a ridge that holds a weight where it is
 
