@@ -479,7 +479,7 @@ figure(
     "accuracy and the time at the end of each curve.",
 )
 last = race.groupby(["method", "problem"], sort=False).last()
-cells = last["accuracy"].map("{:.1%}".format) + last["seconds"].map(" in {:.2f} s".format)
+cells = last["accuracy"].map("{:.1%}".format) + last["seconds"].map(" in {:.2g} s".format)
 table(
     cells.unstack().loc[list(LOOKS), list(tracks)],
     "14.2",
