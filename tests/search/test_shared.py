@@ -72,6 +72,15 @@ def test_starts_save_steps_and_keep_the_scores(monkeypatch, machine, container):
     assert scores(search.set_params(n_jobs=2).fit(rows, y)) == warm
 
 
+@pytest.mark.parametrize("weights", [None, {0: 0.01, 1: 3}])
+def test_a_hard_margin_is_fitted_once_for_all_larger_costs(weights):
+    model, grid = SVC(gamma=2, class_weight=weights), {"C": [0.1, 1, 100, 1e4, 1e5, 1e6]}
+    search = HeuristicSearchCV(model, grid, scoring="roc_auc", random_state=0).fit(X, Y)
+    cold = GridSearchCV(model, grid, scoring="roc_auc").fit(X, Y)
+    assert scores(search) == pytest.approx(scores(cold), abs=0.011)  # two swaps of near ties
+    assert np.count_nonzero(search.cv_results_["mean_fit_time"] == 0) >= 2
+
+
 @pytest.mark.filterwarnings("ignore:One or more of the test scores")
 def test_a_setting_that_fails_is_recorded():
     with pytest.warns(FitFailedWarning, match="infeasible"):

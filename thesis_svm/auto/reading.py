@@ -104,9 +104,8 @@ class Reader:
         return [(k, formats[k].kind, "; ".join(filter(None, remarks[k]))) for k in formats]
 
     def _learn_formats(self, model: Any, frame: pd.DataFrame) -> dict:
-        if len(set(self.header)) < len(self.header):
-            twice = next(name for name in self.header if self.header.count(name) > 1)
-            raise ValueError(f"X has more than one column named {twice!r}.")
+        if twice := frame.columns[frame.columns.duplicated()].tolist():
+            raise ValueError(f"X has more than one column named {twice[0]!r}.")
         if not frame.size:
             raise ValueError(f"X is empty: its shape is {frame.shape}.")
         given = dict(model.formats or ({"text": "text"} if frame.attrs.get("documents") else {}))

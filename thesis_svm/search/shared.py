@@ -11,7 +11,7 @@ from collections.abc import Callable
 from concurrent.futures import CancelledError
 from copy import copy
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -27,6 +27,12 @@ _MACHINES = SVC, NuSVC, SVR, NuSVR, LinearSVC, LinearSVR
 _MOST_BYTES = 500e6  # of folds and solutions that are kept; other folds are prepared anew
 _FARTHEST_START = 3  # octaves
 _START = "support_", "dual_coef_", "shape_fit_"  # what a warm start reads
+
+
+class _Fit(NamedTuple):
+    record: dict[str, Any]  # as scikit-learn keeps it
+    start: dict[str, Any]
+    least_C: float  # above which no multiplier would be at its bound
 
 
 def on_threads(function: Callable[[int], Any], numbers: range, n_threads: int) -> list[Any]:
@@ -56,8 +62,7 @@ class SharedFolds:
     def evaluate(self, setting: dict[str, Any], workers: int) -> list[dict[str, Any]] | None:
         """Each fold's record; None if other steps vary or something fails, for the general way."""
         own = {name.removeprefix(self.prefix): value for name, value in setting.items()}
-        is_own = all(name.startswith(self.prefix) for name in setting)
-        if self.machine is None or not is_own:
+        if self.machine is None or not all(name.startswith(self.prefix) for name in setting):
             return None
         machine = copy(self.machine).set_params(**own)
         kernel = getattr(machine, "kernel", "linear")
@@ -66,9 +71,13 @@ class SharedFolds:
         others = identity({name: own[name] for name in own.keys() - {"C", "gamma"}})
         solved = self._solved.setdefault(others, {}) if _takes_starts(machine) else {}
 
-        def score_fold(number: int) -> tuple[dict[str, Any], dict[str, Any]]:
-            record = self._fit_and_score(fitted := _started(copy(machine), solved, number), number)
-            return record, {name: getattr(fitted, name, None) for name in _START}
+        def score_fold(number: int) -> _Fit:
+            earlier = {place: fits[number] for place, fits in solved.items()}
+            for (C, gamma), fit in earlier.items():
+                # A solution that touches neither bound is the solution for both.
+                if gamma == machine.gamma and 1.001 * fit.least_C < min(C, machine.C):
+                    return fit._replace(record=fit.record | {"fit_time": 0.0, "score_time": 0.0})
+            return self._fit_and_score(_started(copy(machine), earlier), number)
 
         try:
             n_threads = max(thread_count(machine.n_jobs), workers)
@@ -78,15 +87,15 @@ class SharedFolds:
                 self._room -= sum(map(_bytes, self._kept[-1]))
             if len(self._kept) < len(self.splits):  # a user's steps may not expect threads
                 n_threads, machine.n_jobs = 1, n_threads
-            folds = on_threads(score_fold, range(len(self.splits)), n_threads)
+            fits = on_threads(score_fold, range(len(self.splits)), n_threads)
         except CancelledError:
             raise
         except Exception:
             return None
         if _takes_starts(machine) and self._room > 0:
-            solved[machine.C, machine.gamma] = [start for _, start in folds]
-            self._room -= sum(_bytes(start["dual_coef_"]) for _, start in folds)
-        return [record for record, _ in folds]
+            solved[machine.C, machine.gamma] = fits
+            self._room -= sum(_bytes(fit.start["dual_coef_"]) for fit in fits)
+        return [dict(fit.record) for fit in fits]
 
     def _prepare(self, number: int) -> tuple:
         X_train, X_test = (safe_indexing(self.X, rows) for rows in self.splits[number])
@@ -96,7 +105,7 @@ class SharedFolds:
             X_train, X_test = steps.fit_transform(X_train, y_train), steps.transform(X_test)
         return X_train, X_test, np.asarray(y_train), np.asarray(y_test)
 
-    def _fit_and_score(self, machine: Any, number: int) -> dict[str, Any]:
+    def _fit_and_score(self, machine: Any, number: int) -> _Fit:
         fold = self._kept[number] if number < len(self._kept) else self._prepare(number)
         X_train, X_test, y_train, y_test = fold
         started = time.perf_counter()
@@ -111,7 +120,12 @@ class SharedFolds:
         else:
             score = machine.score(X_test, y_test)
         times = {"fit_time": fitted - started, "score_time": time.perf_counter() - fitted}
-        return {"fit_error": None, "test_scores": float(score), **times}
+        record = {"fit_error": None, "test_scores": float(score), **times}
+        if not _takes_starts(machine):
+            return _Fit(record, {}, np.inf)
+        start = {name: getattr(machine, name) for name in _START}
+        largest = abs(machine.dual_coef_).max() if len(machine.support_) else 0.0
+        return _Fit(record, start, largest / min(getattr(machine, "class_weight_", [1])))
 
 
 def _takes_starts(machine: Any) -> bool:
@@ -121,16 +135,16 @@ def _takes_starts(machine: Any) -> bool:
     return all(isinstance(v, Real) and 0 < float(v) < np.inf for v in (machine.C, machine.gamma))
 
 
-def _started(machine: Any, solved: dict[tuple, list], number: int) -> Any:
+def _started(machine: Any, earlier: dict[tuple, _Fit]) -> Any:
     """The machine, set to start from the nearest solution. Those along C * gamma are most alike."""
 
     def distance(setting: tuple) -> float:
         C, gamma = math.log2(machine.C / setting[0]), math.log2(machine.gamma / setting[1])
         return abs(gamma) + abs(C + gamma) / 2
 
-    if solved and distance(nearest := min(solved, key=distance)) <= _FARTHEST_START:
-        vars(machine).update(solved[nearest][number], warm_start=True)
-        if machine.dual_coef_.size and abs(machine.dual_coef_).max() >= nearest[0]:
+    if earlier and distance(nearest := min(earlier, key=distance)) <= _FARTHEST_START:
+        vars(machine).update(earlier[nearest].start, warm_start=True)
+        if earlier[nearest].least_C >= nearest[0]:
             machine.dual_coef_ = machine.dual_coef_ * (machine.C / nearest[0])
     return machine
 
