@@ -8,8 +8,8 @@ Optuna (TPE and its median pruner) and `HalvingGridSearchCV` tune scikit-learn-i
 after `OPTUNA_SECONDS`.
 
 `HeuristicSearchCV` runs at its defaults. If ``BENCHMARK_RELEASE`` names a folder that holds release
-0.1.0, so does that release's. The tuners without a limit on their time skip the two large
-regressions, which would take them minutes each.
+0.1.0, so does that release's. The two large regressions would take the other tuners minutes, so
+there only `AutoSVR` and the untuned fit run.
 """
 
 import os
@@ -156,8 +156,8 @@ def results() -> Iterator[tuple]:
         peer(data.y).fit(data.X[:600], data.y[:600])
         ours = [measure(partial(with_auto, seed=seed), data) for seed in SEEDS]
         yield name, len(data.y), "auto", *np.mean(ours, axis=0)
-        others = {"untuned": untuned, "Optuna": with_optuna}
-        for tuner, fit in (others | {"halving": with_halving} if name in quick else others).items():
+        peers = {"Optuna": with_optuna, "halving": with_halving} if name in quick else {}
+        for tuner, fit in {"untuned": untuned, **peers}.items():
             yield name, len(data.y), tuner, *measure(fit, data)
     for name, data, pipeline in raw_problems():
         with_auto(data.X[::20], data.y[::20])

@@ -46,12 +46,7 @@ class Heat:
     """Races settings on the given splits. Each split has an encoder of its own."""
 
     def __init__(
-        self,
-        table: Table,
-        task: Task,
-        splits: list[tuple[np.ndarray, np.ndarray]],
-        losses: Callable[[np.ndarray, np.ndarray], np.ndarray],
-        n_threads: int,
+        self, table: Table, task: Task, splits: list, losses: Callable, n_threads: int
     ) -> None:
         self.table, self.task, self.splits = table, task, splits
         self.losses, self.n_threads = losses, n_threads

@@ -5,6 +5,7 @@ steps that each paid, so it is far cheaper than a search that probes the whole g
 """
 
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 
@@ -33,12 +34,7 @@ class Tuning:
         self.heats: list[Heat] = []
 
     def steps(
-        self,
-        new_heat: Callable[[list], Heat],
-        splits: list,
-        uses_all_folds: bool,
-        strata: np.ndarray,
-        rng: np.random.Generator,
+        self, new_heat: Callable, splits: list, uses_all_folds: bool, strata: np.ndarray, rng: Any
     ) -> Iterator[None]:
         """Yield after each setting."""
         samples = splits

@@ -162,12 +162,8 @@ class LossModel:
             np.sqrt(np.maximum(unlikeness, 0)) / _LIKENESS_LENGTH,
         )
         unknown = self.grid.distances(points * self._unknown_axes, others * self._unknown_axes)
-        return (
-            _LEVEL_VARIANCE
-            + learned
-            + _REMAINDER_VARIANCE * _matern(apart)
-            + _UNKNOWN_VARIANCE * _matern(unknown / _UNKNOWN_LENGTH)
-        )
+        explained = _LEVEL_VARIANCE + learned + _REMAINDER_VARIANCE * _matern(apart)
+        return explained + _UNKNOWN_VARIANCE * _matern(unknown / _UNKNOWN_LENGTH)
 
 
 def _is_on_plateau(losses: np.ndarray) -> bool:

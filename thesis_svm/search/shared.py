@@ -26,12 +26,11 @@ from thesis_svm.sklearn_internals import safe_indexing
 _MACHINES = SVC, NuSVC, SVR, NuSVR, LinearSVC, LinearSVR
 _MOST_BYTES = 500e6  # of folds and solutions that are kept; other folds are prepared anew
 _FARTHEST_START = 3  # octaves
-_START = "support_", "dual_coef_", "shape_fit_"  # what a warm start reads
 
 
 class _Fit(NamedTuple):
     record: dict[str, Any]  # as scikit-learn keeps it
-    start: dict[str, Any]
+    start: dict[str, Any]  # the attributes that a warm start reads
     least_C: float  # above which no multiplier would be at its bound
 
 
@@ -123,7 +122,7 @@ class SharedFolds:
         record = {"fit_error": None, "test_scores": float(score), **times}
         if not _takes_starts(machine):
             return _Fit(record, {}, np.inf)
-        start = {name: getattr(machine, name) for name in _START}
+        start = {name: getattr(machine, name) for name in ("support_", "dual_coef_", "shape_fit_")}
         largest = abs(machine.dual_coef_).max() if len(machine.support_) else 0.0
         return _Fit(record, start, largest / min(getattr(machine, "class_weight_", [1])))
 

@@ -78,9 +78,8 @@ def measure_svm(estimator: BaseEstimator, X: Any, y: Any, params: dict[str, Any]
     """Pass the data through whatever precedes the SVM. Only two numbers are kept of that fit."""
     path = find_svm(estimator)
     if not path:
-        raise ValueError(
-            f"{type(estimator).__name__} holds no SVM to tune, so it needs a search_space."
-        )
+        name = type(estimator).__name__
+        raise ValueError(f"{name} holds no SVM to tune, so it needs a search_space.")
     for _, part in path:
         if isinstance(part, Pipeline):
             name, last = part.steps[-1]
