@@ -818,7 +818,7 @@ raw = timings.drop(public.index)["seconds"].unstack()
 fits = " and ".join(f"{row['auto'] / row['untuned']:.1f} on {name}" for name, row in raw.iterrows())
 say(f"Counted in untuned fits of the same pipeline, a tuned model costs {fits}.")
 if "search 0.1.0" in seconds:
-    faster = seconds["search 0.1.0"] / seconds["search"]
+    faster = public["seconds"].unstack().pipe(lambda s: s["search 0.1.0"] / s["search"]).dropna()
     say(
         f"`HeuristicSearchCV` itself is {stats.gmean(faster):.1f} times as fast as in release "
         f"0.1.0, and at least {faster.min():.1f} times ({faster.idxmin()})."
