@@ -74,18 +74,17 @@ class BayesianSearch:
         seen = search.points[run, : search.counts[run]]
         losses = search.losses[run, : len(seen)]
         candidates = _candidates(search, search.points[run, search.losses[run].argmin()])
-        gaps = search.grid.gaps(candidates, seen)
-        is_remote = (gaps.min(axis=2, initial=1) > _WIDEST_GAP).any(axis=0)
+        gaps = (each.min(axis=1) > _WIDEST_GAP for each in search.grid.gaps(candidates, seen))
         if self.past is not None and len(seen) < self.n_portfolio:
             reached = _at(self.past, seen).min(axis=1, keepdims=True, initial=np.inf)
             merit = -np.minimum(_at(self.past, candidates), reached).mean(axis=0)
         elif np.isinf(losses).all() or (self.past is None and len(seen) < _RANDOM_POINTS):
             merit = search.rng.random(len(candidates))
-        elif self.past is not None and _is_on_plateau(losses) and is_remote.any():
-            merit = np.where(is_remote, -model.posterior(candidates, seen, losses)[0], -np.inf)
+        elif self.past is not None and _is_on_plateau(losses) and np.any(remote := sum(gaps)):
+            merit = np.where(remote, -model.posterior(candidates, seen, losses)[0], -np.inf)
         else:
             merit = model.expected_improvement(candidates, seen, losses)
-        is_new = gaps.max(axis=0).all(axis=1)
+        is_new = search.grid.distances(candidates, seen).all(axis=1)
         return candidates[np.where(is_new, merit, -np.inf).argmax()]
 
 

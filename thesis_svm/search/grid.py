@@ -1,7 +1,7 @@
 """The lattice that every strategy walks on. A point is one level index for each parameter."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -57,12 +57,12 @@ class Grid:
         offsets = np.diag(step * self.stride)
         return self.move(points, np.vstack([offsets, -offsets]), rng)
 
-    def gaps(self, points: np.ndarray, others: np.ndarray) -> np.ndarray:
-        """Along each axis, as a share of it: of shape (n_parameters, len(points), len(others))."""
-        steps = np.abs(points.T[:, :, np.newaxis] - others.T[:, np.newaxis], order="C")
-        lengths = np.where(self.ordered, np.maximum(self.shape - 1, 1), 1)
-        return np.minimum(steps / lengths[:, np.newaxis, np.newaxis], 1)
+    def gaps(self, points: np.ndarray, others: np.ndarray) -> Iterator[np.ndarray]:
+        """Pairwise distances along each axis in turn, as a share of that axis."""
+        for axis, levels in enumerate(self.shape):
+            steps = np.subtract.outer(points[:, axis], others[:, axis])
+            yield np.abs(steps) / max(levels - 1, 1) if self.ordered[axis] else steps != 0
 
     def distances(self, points: np.ndarray, others: np.ndarray) -> np.ndarray:
         """Pairwise distances, of shape (len(points), len(others)), with each axis of length 1."""
-        return np.sqrt((self.gaps(points, others) ** 2).sum(axis=0))
+        return np.sqrt(sum((gaps * gaps for gaps in self.gaps(points, others)), 0.0))
