@@ -24,6 +24,7 @@ quick = False
 
 # %% tags=["hide-input"]
 # Imports and the style of the figures
+from functools import cache
 from itertools import product
 
 import matplotlib.pyplot as plt
@@ -679,26 +680,43 @@ figure(
     "on the diagonal and shaded in many other cells.",
 )
 
-n_wrong = (sizes["with a body"] != published_sizes).to_numpy().sum()
 totals = sizes.sum().groupby(level=0).sum()
-total = Part(
-    "their sum", exact(totals["with a body"]), null=None, published=totals["Kinto"], format=",.0f"
-)
-n_wrong_of_all = (sizes["all"] != published_sizes).to_numpy().sum()
+n_wrong = {
+    name: (sizes[name] != published_sizes).to_numpy().sum() for name in ["all", "with a body"]
+}
+k1_parts = []
+for name, label in {"all": "all stories", "with a body": "stories with a body"}.items():
+    k1_parts += [
+        Part(f"counts that differ, {label}", exact(n_wrong[name]), same_within=0, format=".0f"),
+        Part(
+            f"their sum, {label}",
+            exact(totals[name]),
+            null=None,
+            published=totals["Kinto"],
+            ceiling=np.inf,
+            format=",.0f",
+        ),
+    ]
 claim(
     "K1",
     "The five largest Reuters categories have the training and test sizes of Kinto's Table 6.4.",
     published=", ".join(f"{name} {a}/{b}" for name, a, b in published_sizes.itertuples()),
-    rule="Count the stories that have a body, and compare all ten counts.",
-    ours=f"{10 - n_wrong} of 10 counts are equal.",
-    parts=[Part("counts that differ", exact(n_wrong), same_within=0, format=".0f"), total],
-    cause="Kinto evidently left out the stories that are only a headline, though he does not say "
-    f"so: with them, {n_wrong_of_all} of the 10 counts differ.",
+    rule="Compare all ten counts under two readings: all stories of the split, as his text has it, and those "
+    "that have a body, as his counts suggest.",
+    ours=f"{10 - n_wrong['with a body']} of 10 counts are equal on the stories with a body, and "
+    f"{10 - n_wrong['all']} on all.",
+    parts=k1_parts,
+    cause="Kinto evidently left out the stories that are only a headline, though he does not say so.",
 )
 
 
+@cache
+def on_draw(rows):
+    return divergences(np.array(rows))
+
+
 def on_test_stories(statistic):
-    return resampled(lambda rows: statistic(divergences(rows)), len(test_stories), 100)
+    return resampled(lambda rows: statistic(on_draw(tuple(rows))), len(test_stories), 100)
 
 
 def agreement(matrix):
@@ -750,22 +768,23 @@ k4_parts = [
         f"{measure} accepted, {name} weights",
         share_accepted(name, measure),
         null=null,
-        published=his[measure] if name == "frequency" else None,
-        ceiling=ceiling,
+        published=his[measure],
         format=".0%",
     )
     for name in LISTED
-    for measure, null, ceiling in [("positives", 0.5, 1), ("negatives", NU, None)]
+    for measure, null in [("positives", 0.5), ("negatives", NU)]
 ]
-k4_parts.append(
+k4_parts += [
     Part(
-        "acq accepted by the crude machine, frequency weights",
-        exact(cell["frequency"]),
+        f"acq accepted by the crude machine, {name} weights",
+        exact(cell[name]),
         null=None,
         published=his_cell,
+        ceiling=0,
         format=".0%",
     )
-)
+    for name in LISTED
+]
 claim(
     "K4",
     "One-class machines on a category's frequent words accept their own category, and many other "
@@ -773,12 +792,12 @@ claim(
     published=f"positives {his['positives']:.0%}, negatives "
     f"{his['negatives']:.0%}; crude accepts {his_cell:.0%} of acq (Kinto's Table 5.4)",
     rule="Under each of his four weightings, the machines accept most positives, and a share of "
-    "negatives above nu, the share of positives that they may reject. Magnitudes use frequency weights.",
+    "negatives above nu, the share of positives that they may reject.",
     ours=f"With frequency weights, positives {one_class.loc['frequency', 'positives']:.0%} and "
     f"negatives {one_class.loc['frequency', 'negatives']:.0%}.",
     parts=k4_parts,
     cause=f"The weighting, which he does not name: it moves the one cell from {cell.min():.0%} to "
-    f"{cell.max():.0%}. Frequency weights come nearest to his two means, and none gives all three figures.",
+    f"{cell.max():.0%}. Frequency weights come nearest to his two means, but not to that cell.",
 )
 
 # %% [markdown]
@@ -786,7 +805,7 @@ claim(
 #
 # Kinto used the fixed widths, and reports the mean of the best three on the test set. His formula for the kernel
 # [may leave the distance unsquared](../book/deviations/text.md#kintos-kernel-and-appendix-e), so K5 is
-# judged under both readings. Its intervals are over the pairs of newsgroups, which share groups, so they
+# judged under both readings, and at the relative widths too. Its intervals are over the pairs of newsgroups, which share groups, so they
 # are somewhat too narrow.
 
 # %% tags=["hide-input"]
@@ -822,13 +841,13 @@ lead = {
 
 k5_parts = [
     Part(
-        f"{first.upper()} less {second.upper()}, {reading} kernel",
+        f"{first.upper()} less {second.upper()}, {reading}",
         paired(best_three.loc[kernel, first], best_three.loc[kernel, second]),
         published=(theirs[first] - theirs[second]).mean(),
         no_worse_within=MARGIN if second == "ntc" else None,
         format=".3f",
     )
-    for reading, kernel in READINGS.items()
+    for reading, kernel in (READINGS | {"relative widths": "relative"}).items()
     for first, second in [("atn", "ntc"), ("atn", "nnn"), ("ntc", "nnn")]
 ]
 
@@ -842,7 +861,7 @@ claim(
     "On pairs of newsgroups ATN is on average at least as good as NTC, and both beat NNN.",
     published=f"{listed(theirs)} (mean F1 in Kinto's Tables 6.6-6.9)",
     rule="His statistic, the mean F1 of the three best of his ten widths, paired over the pairs of "
-    "groups, under both readings of his kernel.",
+    "groups, under both readings of his kernel, and with the Gaussian at relative widths.",
     ours=f"Gaussian: {listed(best_three.loc['fixed'])}. "
     f"Unsquared: {listed(best_three.loc['unsquared'])}.",
     parts=k5_parts,

@@ -24,6 +24,7 @@ quick = False
 # %% tags=["hide-input"]
 # Imports and the style of the figures
 from collections import Counter
+from functools import cache
 from itertools import chain, combinations, product
 
 import matplotlib.pyplot as plt
@@ -725,8 +726,12 @@ def outcome(row, choice):
     return f"{word} the baseline ({chosen:.3f} against {baseline:.3f})"
 
 
-formats = dict(zip(final, ["{:.3f}", "{:.3f}", "{:+.3f}", "{:+.3f}"], strict=True))
-table(final, "6.9", "The test sets, with 95% intervals for the gain.", formats=formats)
+gains = [
+    f"{Effect(chosen - baseline, low, high):+.3f}" if low < high else ""
+    for baseline, chosen, low, high in final.to_numpy()
+]
+shown = final[["baseline", "chosen"]].assign(gain=gains)
+table(shown, "6.9", "The test sets, with 95% intervals for the gain.", formats="{:.3f}")
 say(f"""On Reuters the chosen pipeline {outcome("Reuters, mean F1", reuters_choice)}. On the newsgroups it
 {outcome("20 Newsgroups, accuracy", newsgroup_choice)}. With thousands of labelled documents, a
 linear machine on well-weighted words leaves little for stems, compounds or a kernel to add. Note
@@ -790,20 +795,49 @@ def agreement(ranked, name):
     return stats.spearmanr(ours, their_counts[name], nan_policy="omit").statistic
 
 
-own_overlap = [overlap(terms[name], name) for name in CATEGORIES]
-other_overlap = [
-    np.mean([overlap(terms[name], other) for other in CATEGORIES if other != name])
-    for name in CATEGORIES
-]
-fisher_z = mean(np.arctanh([agreement(terms[name], name) for name in CATEGORIES]))
-correlation = Effect(*np.tanh([fisher_z.value, fisher_z.low, fisher_z.high]))
-exponential = stats.linregress(np.arange(1400), np.log(earn["count"][:1400]))
-adjacent = all_terms(CATEGORIES.index("earn"), gaps=False)
-adjacent_fold = all_terms(CATEGORIES.index("earn"), FOLDS[0], gaps=False)
-in_both = pd.concat(
-    pd.DataFrame({"his": his, "ours": terms[name]["count"].reindex(his.index)}).dropna()
-    for name, his in their_counts.items()
-)
+def k2_parts(reading, terms):
+    own = [overlap(terms[name], name) for name in CATEGORIES]
+    others = [
+        np.mean([overlap(terms[name], other) for other in CATEGORIES if other != name])
+        for name in CATEGORIES
+    ]
+    z = mean(np.arctanh([agreement(terms[name], name) for name in CATEGORIES]))
+    correlation = Effect(*np.tanh([z.value, z.low, z.high]))
+    ranks, heights = np.arange(1, 1401), np.log(terms["earn"]["count"][:1400])
+    power, exponential = (stats.linregress(x, heights).rvalue ** 2 for x in (np.log(ranks), ranks))
+    in_both = pd.concat(
+        pd.DataFrame({"his": his, "ours": terms[name]["count"].reindex(his.index)}).dropna()
+        for name, his in their_counts.items()
+    )
+    return [
+        Part(f"overlap, own list less the others, {reading}", paired(own, others), format=".0%"),
+        Part(f"rank correlation, {reading}", correlation, format=".2f"),
+        Part(
+            f"R², power law less exponential, {reading}", exact(power - exponential), format=".2f"
+        ),
+        Part(f"terms of earn, {reading}", exact(len(terms["earn"])), null=60_000, format=",.0f"),
+        Part(
+            f"occurrences of the {len(in_both)} listed terms that we have too, {reading}",
+            exact(in_both["ours"].sum()),
+            null=None,
+            published=in_both["his"].sum(),
+            ceiling=np.inf,
+            format=",.0f",
+        ),
+    ]
+
+
+readings = {"gaps": terms} | {
+    reading: {name: all_terms(column, rows, gaps) for column, name in enumerate(CATEGORIES)}
+    for reading, rows, gaps in [
+        ("no gaps", None, False),
+        ("no gaps, two thirds", FOLDS[0], False),
+    ]
+}
+own_overlap = {
+    reading: np.mean([overlap(ranked, name) for name, ranked in lists.items()])
+    for reading, lists in readings.items()
+}
 n_stopped = their_terms["term"].isin(STOP_WORDS).sum()
 claim(
     "K2",
@@ -811,32 +845,15 @@ claim(
     "Zipf's law; earn has over 60,000 terms.",
     published="twenty terms a category, stems and compounds together; a Zipf curve (his Figure 6.1); "
     "over 60,000 terms",
-    rule="Rank both kinds together, with gaps. Each of our top twenties should overlap his list for "
+    rule="Rank both kinds together under three readings: with gaps, as his text says; without, as his lists "
+    "suggest; and without on two thirds of the stories, as his counts suggest. Each of our top twenties should overlap his list for "
     "that category more than his other lists, and order his terms as he does. A power law should fit "
     "earn's first 1,400 counts better than an exponential. The 60,000 is a lower bound. His tables' counts give "
     "the magnitude.",
-    ours=f"{np.mean(own_overlap):.0%} of his terms are in our top twenty; exponent {-zipf.slope:.2f}, "
+    ours=f"With gaps, {own_overlap['gaps']:.0%} of his terms are in our top twenty; exponent {-zipf.slope:.2f}, "
     f"R² {zipf.rvalue**2:.3f}; {len(earn):,} terms, which is {len(earn) / 60_000:.0f} times his bound.",
-    parts=[
-        Part("overlap, own list less the others", paired(own_overlap, other_overlap), format=".0%"),
-        Part("rank correlation", correlation, format=".2f"),
-        Part(
-            "R², power law less exponential",
-            exact(zipf.rvalue**2 - exponential.rvalue**2),
-            format=".2f",
-        ),
-        Part("terms of earn", exact(len(earn)), null=60_000, format=",.0f"),
-        Part(
-            f"occurrences of the {len(in_both)} listed terms that we have too",
-            exact(in_both["ours"].sum()),
-            null=None,
-            published=in_both["his"].sum(),
-            format=",.0f",
-        ),
-    ],
-    cause=f"His tables look like counts of adjacent stems. Without gaps earn has {len(adjacent):,} "
-    f"terms ({len(adjacent_fold):,} on two thirds of its stories), and the overlap with his list for "
-    f"earn goes from {overlap(earn, 'earn'):.0%} to {overlap(adjacent, 'earn'):.0%}. Also, "
+    parts=[part for reading in readings.items() for part in k2_parts(*reading)],
+    cause=f"Without gaps our top twenties hold {own_overlap['no gaps']:.0%} of his terms. Also, "
     f"{n_stopped} of his {len(their_terms)} entries are on our stop list.",
 )
 
@@ -875,9 +892,18 @@ claim(
 )
 
 
+@cache
+def on_draw(space, rows):
+    return auc(space, np.frombuffer(rows, dtype=int))
+
+
 def gain(space, before):
     """Return the gain in AUC, with a 95% interval from resampling the test stories."""
-    return resampled(lambda rows: auc(space, rows) - auc(before, rows), len(test_stories), 200)
+
+    def difference(rows):
+        return on_draw(space, rows.tobytes()) - on_draw(before, rows.tobytes())
+
+    return resampled(difference, len(test_stories), 200)
 
 
 def coverage(ranked):
@@ -892,7 +918,7 @@ claim(
     "after the inverse-category-frequency filter.",
     published="argued in Kinto's sections 6.1 and 6.3, with no scores",
     rule="The machines are compared by their AUC, since the shares accepted, which are his measure, also "
-    "depend on where each puts its threshold. The filter drops terms found in over half of the other categories.",
+    "depend on where each puts its threshold. He gives the filter no threshold, so it drops the terms found in over half of the other categories, and then those in any.",
     ours="; ".join(
         f"{title}: {positives[space]:.0%} of positives and {negatives[space]:.0%} of negatives "
         f"accepted, AUC {area[space]:.3f}"
@@ -907,7 +933,10 @@ claim(
             format=".0%",
         ),
         Part("AUC gained by compounds", gain(MIXED, STEMS), format=".3f"),
-        Part("AUC gained by the filter", gain(FILTERED, MIXED), format=".3f"),
+        *(
+            Part(f"AUC gained by keeping {name}", gain((MIXED[0], name), MIXED), format=".3f")
+            for name in ["ICF ≤ 0.5", "ICF = 0"]
+        ),
     ],
     cause=f"The many rare compounds lower the coverage: of stems alone, the top 20% cover {by_stems:.0%}. The gain in AUC is "
     f"the compounds' own: the stems of the mixed space alone give {area[STEMS_OF_MIXED]:.3f}. On stems alone the filter gives "
@@ -971,7 +1000,8 @@ table(windows, formats=FORMATS)
 step = windows.loc[8] - windows.loc[5]
 say(f"""Going from five to eight lists 28 compounds per stem in place of ten and keeps
 {step["terms"]:,.0f} more terms, for a change in $F_1$ of {step["macro F1"]:+.3f}. The thesis's five
-is a sensible place to stop. A window of two holds no triple: it gives plain bigrams.""")
+is a sensible place to stop. A window of two holds no triple: it gives plain bigrams. Going from there to three changes $F_1$ by
+only {exact(windows["macro F1"][3] - windows["macro F1"][2]):+.3f}, so the gain comes from the wider gaps.""")
 
 # %% [markdown]
 # ### Exercise 6.3

@@ -47,7 +47,7 @@ from thesis_svm.datasets import (
     make_chessboard,
 )
 from thesis_svm.publish import style
-from thesis_svm.publish.chapter import MARGIN, Part, claim, figure, finding, listing, say, table
+from thesis_svm.publish.chapter import Part, claim, figure, finding, listing, say, table
 from thesis_svm.publish.documents import (
     CATEGORIES,
     GROUPS,
@@ -361,7 +361,9 @@ def percent(savings):
         return f"{exact(100 * savings.mean()):+.0f}"
     effect = mean(savings)
     half = effect.high - effect.value
-    return f"{round(100 * effect.value):+d}±{100 * half:.0f}".replace("-", "−")
+    return f"{round(100 * effect.value):+d}\N{NO-BREAK SPACE}±\N{NO-BREAK SPACE}{100 * half:.0f}".replace(
+        "-", "−"
+    )
 
 
 def bars(effects):
@@ -486,13 +488,10 @@ for number in published_f1["negative"].unique():
     negative, widths = GROUPS[number], timed_widths.get(number, timed_widths.iloc[0])
     for split, width in enumerate(np.repeat(widths, repeats)):
         X, y, test = newsgroup_split(GROUPS[14], negative, split)
-        median = np.median(distances(X))
-        relative = width / 5 * median
-        solvers = variants(relative) | {"NSMO, coarse": NSMO(merge_distance=median / 2)}
+        relative = width / 5 * np.median(distances(X))
         if number in timed_widths:
             cases["as published", negative, split] = X, y, width, 10, test
-        else:
-            solvers = {name: solvers[name] for name in ["cache", "NSMO", "NSMO, coarse"]}
+        solvers = None if number in timed_widths else variants(relative, UNCACHED)
         cases["relative", negative, split] = X, y, relative, 10, test, solvers
 for split, negative in enumerate(published_first["rival"]):
     X, y, _ = newsgroup_split(GROUPS[1], negative, seed=0)
@@ -584,6 +583,7 @@ for ax, (problem, runs) in zip(axes, problems.items(), strict=True):
     ax.barh(places + 0.19, times, 0.38, color=style.SKY, label="time")
     ax.axvline(0, color=style.BLACK, linewidth=0.8)
     ax.set(title=problem, ylim=(len(order) - 0.4, -0.6), xlabel="saved (%)")
+    ax.set_xticks([-50, 0, 50])
 axes[0].set_yticks(range(len(order)), [name.replace("NSMO", "all three: NSMO") for name in order])
 fig.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
 figure(
@@ -669,7 +669,6 @@ tests = pd.DataFrame(
 theirs, ours = tests.loc["Kinto"], tests.loc["ours"]
 closest = theirs["paired p"].idxmin()
 relative = text_runs.xs("relative")
-coarse_change = paired(relative["NSMO, coarse", "F1"], relative["cache", "F1"])
 
 table(
     tests,
@@ -683,8 +682,59 @@ $p = {theirs["unpaired p"][closest]:.2f}$ to $p = {theirs["paired p"][closest]:.
 nothing does not show equality. Only an interval does, by lying within a margin that we can accept.
 
 Our two solvers never differ by more than {ours["largest"].max():.2f} points on a split. That is no feat: NSMO merges
-{relative["NSMO", "merged"].mean():.1%} of the posts, so both solve nearly the same problem. A coarse merge, at half the median distance, fuses
-{relative["NSMO, coarse", "merged"].mean():.0%} and changes F1 by {coarse_change:+.1%}.""")
+{relative["NSMO", "merged"].mean():.1%} of the posts, so both solve nearly the same problem.""")
+
+# %% [markdown]
+# Kinto's two solvers differ by several points on some splits, so his merge must have done more. He gives no distance,
+# but he expects merging to save time, and that suggests one. If the cost grows as the square of the rows, a saving
+# $g$ needs a share $1 - \sqrt{1 - g}$ of them merged. We aim at the shares for his mean saving and for his largest.
+#
+# Only the merge can change the model, and (7.4) is a `sample_weight` on each leader. So the quicker default solver
+# can stand in for NSMO here, and we check on each pair's first split that it does.
+
+# %%
+savings_printed = published_times["gain_percent"].agg(["mean", "max"]) / 100
+SHARES = 1 - np.sqrt(1 - savings_printed.set_axis(["mean saving", "largest saving"]))
+
+
+def merge_and_score(keys):
+    """The keys are those of one split, at each of its widths."""
+    X, y, _, C, (X_test, y_test), *_ = cases[keys[0]]
+    apart, to_test = (pairwise_distances(rows, X).astype(np.float32) for rows in (X, X_test))
+    in_class = np.where(y[:, None] == y, apart, np.inf)
+    to_earlier = np.where(np.tri(len(y), k=-1, dtype=bool), in_class, np.inf).min(axis=1)
+    results = {key: {} for key in keys}
+    for name, delta in zip(SHARES.index, np.quantile(to_earlier, SHARES), strict=True):
+        delta, leader = 1.0001 * float(delta), np.full(len(y), -1)  # clear of ties
+        is_near = in_class <= delta
+        for k in range(len(y)):
+            if leader[k] < 0:
+                leader[is_near[k] & (leader < 0)] = k
+        kept, sizes = np.unique(leader, return_counts=True)
+        squares = np.vstack([apart[kept], to_test])[:, kept] ** 2
+        for key in keys:
+            width = float(cases[key][2])
+            K, K_test = np.split(np.exp(-gamma_of(width) * squares), [len(kept)])
+            model = SVC(C=C, kernel="precomputed", n_jobs=1).fit(K, y[kept], sample_weight=sizes)
+            answers = model.predict(K_test)
+            if key[0] == "relative" and key[-1] == 0:
+                nsmo = machine(width, C, NSMO(merge_distance=delta)).fit(X, y)
+                assert np.mean(nsmo.predict(X_test) != answers) < 0.005
+            results[key][name, "F1"] = mean_f1(y_test, answers)
+            results[key][name, "merged"] = 1 - len(kept) / len(y)
+    return pd.DataFrame(results).T
+
+
+posts = text_runs.loc[["relative", "as published"]]
+splits = [list(same.index) for _, same in posts.groupby(["against", "split"])]
+posts = posts.join(pd.concat(side_by_side(merge_and_score, splits)).rename_axis(posts.index.names))
+fused = posts.xs("merged", axis=1, level=1).mean()
+change = posts.xs("F1", axis=1, level=1).sub(posts["cache", "F1"], axis=0)
+by_group = change.groupby(["problem", "against"]).mean()
+say(f"""The two distances merge {fused["mean saving"]:.0%} and {fused["largest saving"]:.0%} of the posts, short of the
+{SHARES.iloc[0]:.0%} and {SHARES.iloc[1]:.0%} aimed at, since a post that has been merged takes in no others. At the relative widths
+the first changes a pair's mean F1 by {span(by_group["mean saving"]["relative"], "+.1%")}, and the second by
+{span(by_group["largest saving"]["relative"], "+.1%")}. A merge of such a size does change the model, for better or worse.""")
 
 # %% [markdown]
 # ## What to take away
@@ -867,7 +917,7 @@ def with_equal_caches(runs):
 
 
 parts = []
-for name, ratios in {"tight": RATIOS[:2], "loose": RATIOS[-2:]}.items():
+for name, ratios in {"tight": RATIOS[:2], "middle": RATIOS[2:3], "loose": RATIOS[-2:]}.items():
     by_size = saving(board_runs.loc[ratios]).groupby(["seed", "n"]).mean().unstack()
     gain = published_board["gain_percent"] / 100
     parts += [
@@ -875,7 +925,7 @@ for name, ratios in {"tight": RATIOS[:2], "loose": RATIOS[-2:]}.items():
             f"work saved, {name} jitter", mean(by_size.mean(axis=1)), published=gain, format=".0%"
         ),
         Part(
-            f"its growth from {SIZES[0]} to {SIZES[1]} points",
+            f"its growth from {SIZES[0]} to {SIZES[1]} points, {name} jitter",
             paired(by_size[SIZES[1]], by_size[SIZES[0]]),
             format=".0%",
         ),
@@ -884,15 +934,15 @@ claim(
     "K8",
     "On a chessboard grown by jittered copies, NSMO trains faster than Keerthi's SMO, and more so as it grows.",
     published=f"{gain:.0%} less time (Kinto's Figure 7.2).",
-    rule="Counted work over an SMO without a cache. The jitter is not given, so both readings are judged: tight, at 0.1 "
-    "and 0.3 merge distances, and loose, at 3 and 10.",
+    rule="Counted work over an SMO without a cache. The jitter is not given, so the whole sweep is judged: tight, at 0.1 "
+    "and 0.3 merge distances, middle, at 1, and loose, at 3 and 10.",
     ours=f"With tight jitter {work_and_time(board_runs.loc[RATIOS[:2]])} With loose jitter "
     + work_and_time(board_runs.loc[RATIOS[-2:]]),
     parts=parts,
     cause=f"The cache alone saves {saving(board_runs, 'cache').mean():.0%}. With equal caches, at {SIZES[1]} points, NSMO saves "
     f"{own_saving[0.1]:.0%} at the tightest jitter and {own_saving[10]:.0%} at the loosest, by merging: with a tenth "
-    f"of the merge distance the latter is {fine_saving:.0%}. Neighbour updates alone save "
-    f"{mean(saving(largest, 'cache + neighbours', 'cache').groupby('seed').mean()):.0%}.",
+    f"of the merge distance the latter is {fine_saving:.0%}. Neighbour updates alone change the work by "
+    f"{mean(-saving(largest, 'cache + neighbours', 'cache').groupby('seed').mean()):+.0%}.",
 )
 
 reuters = timed_runs.xs("Reuters")
@@ -940,28 +990,32 @@ claim(
 )
 
 narrow = text_runs.xs("as published")
-compared = {f"against {name}": runs for name, runs in scored.items()} | {
-    "at the published widths": narrow
-}
+MERGES = {"NSMO": "a fifth of the width"} | {name: f"for his {name}" for name in SHARES.index}
+his_changes = (published_f1["nsmo_f1"] - published_f1["smo_f1"]).groupby(published_f1["negative"])
+parts = []
+for problem, (merge, label) in product(["relative", "as published"], MERGES.items()):
+    effects = change[merge][problem].groupby("against").agg(mean)
+    furthest = effects.map(lambda effect: max(effect.high, -effect.low)).idxmax()
+    name = f"change in F1, {problem.removeprefix('as ')} widths, merge {label}, against {furthest}"
+    margin = his_changes.mean().abs().max()
+    parts.append(Part(name, effects[furthest], same_within=margin, format=".2%"))
 claim(
     "K11",
     "NSMO leaves F1 unchanged.",
     published="No significant difference on any of five pairs, by an unpaired t test at 5% (Kinto's Tables 7.7 to 7.12).",
-    rule="NSMO's F1 minus SMO's, paired by split: for each pair at relative widths, and for the three timed pairs "
-    "together at the published ones.",
+    rule="NSMO's F1 minus SMO's, paired by split, under both readings of the widths and three of the merge distance: a fifth "
+    "of the width, which merges too little to fail, and the two that his savings suggest. Every pair must be within the "
+    "margin, so the one whose interval reaches furthest decides. The margin is his own largest mean difference.",
     ours=f"SMO's mean F1 is {relative['cache', 'F1'].mean():.1%} at relative widths and {narrow['cache', 'F1'].mean():.1%} at "
     f"the published ones; his is {published_f1['smo_f1'].mean():.1%}.",
-    parts=[
-        Part(
-            f"F1 {name}",
-            paired(runs["NSMO", "F1"], runs["cache", "F1"]),
-            same_within=MARGIN,
-            format=".2%",
-        )
-        for name, runs in compared.items()
-    ],
-    cause=f"Only merging can change the model, and it fuses {relative['NSMO', 'merged'].mean():.1%} of the posts. A merge of "
-    f"{relative['NSMO, coarse', 'merged'].mean():.0%} changes F1 by {coarse_change:+.1%}.",
+    parts=parts,
+    cause="Only merging can change the model. At the relative widths, "
+    + "; ".join(
+        f"fusing {posts[merge, 'merged']['relative'].mean():.1%} of the posts changes the mean F1 by "
+        f"{exact(change[merge]['relative'].mean()):+.1%}"
+        for merge in MERGES
+    )
+    + ".",
 )
 
 # %% [markdown]

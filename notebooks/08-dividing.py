@@ -106,9 +106,7 @@ growth = {
     )
     for name, svm, flipped in [("clean", clean_svm, 0), ("10% flipped", noisy_svm, 0.1)]
 }
-exponent = {
-    name: np.log2(runs.iloc[-1] / runs.iloc[-2]).to_numpy() for name, runs in growth.items()
-}
+exponent = {name: np.polyfit(np.log(sizes), np.log(runs), 1)[0] for name, runs in growth.items()}
 
 # %% tags=["hide-input"]
 # Plot time and support vectors against rows.
@@ -127,7 +125,7 @@ figure(
     alt="Two panels of rising lines. The noisy board has many more support vectors, and they grow faster.",
 )
 say(
-    f"""Over the last doubling, with flipped labels, the support vectors grow as $n^{{{exponent["10% flipped"][1]:.2f}}}$ and
+    f"""Fitted over all sizes, with flipped labels, the support vectors grow as $n^{{{exponent["10% flipped"][1]:.2f}}}$ and
     the time as $n^{{{exponent["10% flipped"][0]:.1f}}}$. On the clean board only the rows along the
     edges of the squares matter. They grow as $n^{{{exponent["clean"][1]:.2f}}}$, and the time as
     $n^{{{exponent["clean"][0]:.1f}}}$."""
@@ -886,7 +884,6 @@ for seed in range(2, 22):
     records.append(pd.concat({"all": is_right.mean(), "outer": is_right[slab != 1].mean()}))
 bananas = pd.DataFrame(records)
 
-# %% tags=["hide-input"]
 # The verdict on entropy and the bananas
 whole, outer = bananas["all"], bananas["outer"]
 printed_entropy = load_published("kinto-figure-8.5-8.9").set_index("distribution")["entropy"]
@@ -969,9 +966,9 @@ def score_ages(low, high):
 by_age = pd.DataFrame(side_by_side(score_ages, groups["low"], groups["high"]), groups.index)
 by_age.insert(0, "Kinto", groups["f1"])
 adults = by_age.loc[3:]
-distance = adults.sub(adults["Kinto"], axis=0).abs().mean()
+misses = adults.sub(adults["Kinto"], axis=0).abs()
+distance, later = misses.mean(), misses.loc[4:].mean()
 
-# %% tags=["hide-input"]
 # Plot F1 by age group.
 labels = {"Kinto": "Kinto", "unprocessed": "ours, unprocessed", "scaled": "ours, scaled"}
 fig, ax = plt.subplots(figsize=(style.WIDTH, 3.2))
@@ -988,9 +985,9 @@ figure(
     "curve stays below 50.",
 )
 say(
-    f"""From the third group on, the scaled
-    data follows his curve to {distance["scaled"]:.1f} points on average, and the unprocessed data misses
-    it by {distance["unprocessed"]:.0f}. The census weight `fnlwgt`, with a standard deviation of
+    f"""In the third group the scaled data scores {adults["scaled"][3]:.0f}, against his {adults["Kinto"][3]:.0f}. From the fourth on it
+    follows his curve to {later["scaled"]:.1f} points on average, and the unprocessed data misses
+    it by {later["unprocessed"]:.0f}. The census weight `fnlwgt`, with a standard deviation of
     {census["fnlwgt"].std():,.0f}, swamps every distance and says next to nothing about income. No other
     width mends that (Exercise 8.5)."""
 )
@@ -1105,7 +1102,6 @@ for (name, column), seed in product(columns.items(), range(3 if quick else 8)):
 results = side_by_side(compare, *zip(*jobs.values(), strict=True), processes=True)
 runs = pd.DataFrame(results, pd.MultiIndex.from_tuples(jobs))
 
-# %% tags=["hide-input"]
 # The means of each experiment
 SCORES = ["single", "MTS", "random"]
 ratios = np.exp(np.log(runs.drop(columns=SCORES)).groupby(level=0, sort=False).mean())
@@ -1115,7 +1111,7 @@ table(
     ratios,
     "8.6",
     """Kinto's three experiments: the single SVM's cost over that of the subsets, as geometric means. Above 1
-    favours MTS-SVM.""",
+    favours MTS-SVM. Each column marked "random" repeats the one before it for random subsets of the same sizes.""",
     formats="{:.2f}",
 )
 table(accuracies, "8.7", "Mean test accuracy in the same runs.", formats="{:.1%}")
@@ -1142,10 +1138,10 @@ def right_answers(runs, machine="MTS"):
     return mean(runs[machine] / runs["single"] - 1)
 
 
-def as_many_right(runs, printed_change, reading=""):
+def as_many_right(runs, printed_change, reading):
     """No worse, within the largest loss that the thesis accepts."""
     margin = -printed_change.min()
-    name = f"change in right answers, {reading}".removesuffix(", ")
+    name = f"change in right answers, {reading}"
     return Part(name, right_answers(runs), no_worse_within=margin, format=".1%")
 
 
@@ -1188,27 +1184,29 @@ claim(
 news, news_wider = runs.loc["newsgroups, his widths"], runs.loc["newsgroups, median width"]
 printed_ratio, printed_change = printed_pairs(printed_news, "rival")
 one_width = printed_news.groupby("rival")["width"].nunique() == 1
+parts = []
+for name, pairs in {"his widths": news, "median width": news_wider}.items():
+    parts += [
+        Part(f"work ratio, {name}", geometric(pairs["work"]), null=1, format=".2f"),
+        Part(
+            f"ratio in his pairs of one width, {name}",
+            geometric(pairs["work"][one_width]),
+            null=1,
+            published=geometric(printed_ratio[one_width]).value,
+            format=".2f",
+        ),
+        as_many_right(pairs, printed_change, name),
+    ]
 claim(
     "K15",
     "On 20 Newsgroups, two subsets train faster than one SVM, with about as many right answers.",
     published=f"Time ratios of {span(printed_ratio, '.1f')}, and {span(-printed_change, '.1%')} fewer right "
     "answers (Kinto's Tables 8.4 to 8.13).",
-    rule=f"Five pairs at his subsets' widths. The magnitude uses the {one_width.sum()} pairs in which he "
+    rule=f"Five pairs, at his subsets' widths and at the median distance. The magnitude uses the {one_width.sum()} pairs in which he "
     "gave both machines one width. The margin is his own largest loss.",
     ours=f"At his widths, {work_and_time('newsgroups, his widths')}. At the median width, "
-    f"{work_and_time('newsgroups, median width')}, and right answers change by "
-    f"{right_answers(news_wider):.1%}.",
-    parts=[
-        Part("work ratio", geometric(news["work"]), null=1, format=".2f"),
-        Part(
-            "ratio in his pairs of one width",
-            geometric(news["work"][one_width]),
-            null=1,
-            published=geometric(printed_ratio[one_width]).value,
-            format=".2f",
-        ),
-        as_many_right(news, printed_change),
-    ],
+    f"{work_and_time('newsgroups, median width')}.",
+    parts=parts,
     cause=at_random(news),
 )
 

@@ -159,9 +159,8 @@ say(
 #   because some wines are in the data twice.)
 # - **Top.** A flexible kernel with an unlimited budget fits the noise, and swings wildly between
 #   the training rows. Here the loss can far exceed 1.
-# - **The valley.** For small $\gamma$,
-#   $k(x, x') \approx 1 - \gamma \lVert x \rVert^2 - \gamma \lVert x' \rVert^2 + 2 \gamma\, x^\top x'$.
-#   The constraint $\sum_i \beta_i = 0$ cancels all but the last term from the dual, which leaves a
+# - **The valley.** For small $\gamma$ the kernel is nearly $1 - \gamma \lVert x - x' \rVert^2$. Expand the
+#   square: the constraint $\sum_i \beta_i = 0$ cancels all but $2 \gamma\, x^\top x'$ from the dual, which leaves a
 #   *linear* machine with the cost $2 \gamma C$. The loss then depends on the product alone, and
 #   the valley runs along a diagonal. This limit is due to
 #   [Keerthi and Lin (2003)](cite:keerthi2003).
@@ -462,7 +461,7 @@ def problems_won(first, second):
 # %% tags=["hide-input"]
 # The two plots of the study.
 LINES = {
-    "random": {"color": style.BLACK, "linestyle": ":"},
+    "random": {"color": style.BLACK, "linestyle": ":", "zorder": 3},
     "hill climbing": {"color": style.ORANGE, "linestyle": "--"},
     "wide hill climbing": {"color": style.ORANGE, "linestyle": "-."},
     "directed hill climbing": {"color": style.RED},
@@ -504,6 +503,7 @@ def plot_wins(*pairs):
             ax.bar(problems.names[order], count, bottom=bottom, color=colour, label=label)
         ax.axhline(N_RUNS * BUDGET / 2, color=style.BLACK, linewidth=0.8)
         ax.set(title=f"{first} against {second}", ylabel="contests")
+        ax.set_yticks(np.linspace(0, N_RUNS * BUDGET, 3))
         ax.margins(x=0.005, y=0)
     axes[-1].tick_params(axis="x", rotation=90, labelsize=8)
     fig.legend(*ax.get_legend_handles_labels(), loc="outside upper right", ncols=3)
@@ -694,6 +694,12 @@ def contests_won(first, second, ties):
     return Effect(np.median(shares), *stats.quantile_test(shares).confidence_interval())
 
 
+def leads_by(effect):
+    if effect.value < 0:
+        return f"trails by {Effect(-effect.value, -effect.high, -effect.low):.4f}"
+    return f"leads by {effect:.4f}"
+
+
 def ahead(first, second):
     """The part of a claim which says that one curve lies below another."""
     name = f"lead of {first} over {second}".replace("random", "random search")
@@ -715,7 +721,7 @@ table(
     "9.1",
     "Souza's comparisons. A positive lead, in NMSE, favours the first strategy. A p value does not say "
     "which leads: in his study random search led plain PSO.",
-    formats={"problems won": "{:.0%}", "p, Souza's test": "{:.1e}", "p, published": "{:.1e}"},
+    formats={"problems won": "{:.0%}", "p, Souza's test": "{:.2g}", "p, published": "{:.2g}"},
 )
 
 # %% tags=["hide-input"]
@@ -736,7 +742,7 @@ claim(
     "Wide steps help, but random search stays ahead.",
     published="the wide curve lies between the two others (Graph 4.2)",
     rule="Both leads in NMSE over the whole curve, paired by problem.",
-    ours=f"At the last evaluation random search leads by {final_lead(random, wide):.4f}.",
+    ours=f"At the last evaluation random search {leads_by(final_lead(random, wide))}.",
     parts=[ahead("wide hill climbing", "hill climbing"), ahead("random", "wide hill climbing")],
     cause="The two climbers differ in the step alone. Random search's lead is not isolated.",
 )
@@ -746,9 +752,8 @@ claim(
     "Directed, wide hill climbing beats random search, and wins on most problems.",
     published=f"p = {published_p['directed hill climbing', 'random']:.3f} (Souza's Table 4.2); more wins "
     f"on all but {n_lost} of 38 problems (Graph 4.4)",
-    rule="The lead in NMSE over the whole curve, and the share of problems won, whose magnitude is "
-    "its distance from 100%.",
-    ours=f"At the last evaluation it leads by {final_lead(directed, random):.4f}.",
+    rule="The lead in NMSE over the whole curve, and the share of problems won.",
+    ours=f"At the last evaluation it {leads_by(final_lead(directed, random))}.",
     parts=[
         ahead("directed hill climbing", "random"),
         Part(
@@ -756,12 +761,11 @@ claim(
             problems_won(directed, random),
             null=0.5,
             published=1 - n_lost / 38,
-            ceiling=1,
             format=".0%",
         ),
     ],
-    cause="The start. Given the same first point, random search leads the climber by "
-    f"{lead(random_from_one, directed):.4f}.",
+    cause="The start. Given the same first point as the climber, random search "
+    f"{leads_by(lead(random_from_one, directed))}.",
 )
 
 # %% tags=["hide-input"]
@@ -791,8 +795,8 @@ claim(
     ours=f"No two settings differ by more than {max(each.value for each in leads.values()):.4f}, and the intervals of "
     f"{n_alike} of the {len(leads) // 2} pairs lie within the margin. The verdict is a near thing: at a margin of "
     f"{leads[widest].high:.4f} the first part would hold, and the claim would be partly reproduced. The deciding settings are {widest[0]} and "
-    f"{widest[1]}, as (particles, (c1, c2), inertia). With 10 particles the others lead (3, 1) by "
-    f"{lead(pooled([10], pulls[:2]), pooled([10], [(3, 1)])):.4f}.",
+    f"{widest[1]}, as (particles, (c1, c2), inertia). With 10 particles (3, 1) "
+    f"{leads_by(lead(pooled([10], [(3, 1)]), pooled([10], pulls[:2])))}.",
     parts=[
         Part(
             "difference in NMSE of the deciding pair",
@@ -824,8 +828,8 @@ claim(
     f"p = {published_p['PSO', 'random']:.1e} (Souza's Table 4.3), and PSO wins on "
     f"{published_wins['PSO', 'random']}% of the problems (Graph 4.15)",
     rule="Both halves at each size of swarm, with (c1, c2) = (2, 2) and inertia 0.8.",
-    ours="At the last evaluation random search leads by "
-    + "; ".join(f"{final_lead(random, by_size[size]):.4f} with {size} particles" for size in sizes)
+    ours="At the last evaluation random search "
+    + "; ".join(f"{leads_by(final_lead(random, by_size[n]))} with {n} particles" for n in sizes)
     + ".",
     parts=parts,
     cause="Only the size of the swarm differs between these comparisons. "
@@ -833,24 +837,26 @@ claim(
 )
 
 directed_swarm = runs["directed PSO"]
-parts, with_ties = [], []
+parts = []
 for name, label in [("random", "random search"), ("PSO", "PSO")]:
-    won = contests_won(directed_swarm, runs[name], ties=False)
     share = published_wins["directed PSO", name] / 100
     parts += [
         ahead("directed PSO", name),
         Part("that lead at 30 evaluations", final_lead(directed_swarm, runs[name]), format=".4f"),
-        Part(f"contests won against {label}", won, null=0.5, published=share, format=".0%"),
     ]
-    with_ties.append(f"{contests_won(directed_swarm, runs[name], ties=True):.0%} against {label}")
+    for reading, ties in {"ties left out": False, "ties not won": True}.items():
+        won = contests_won(directed_swarm, runs[name], ties)
+        title = f"contests won against {label}, {reading}"
+        parts.append(Part(title, won, null=0.5, published=share, format=".0%"))
 claim(
     "S6",
     "Directed PSO beats random search and plain PSO, from the first evaluation to the last.",
     published="ahead of both all along the curve (Graphs 4.16 and 4.19, Souza's Table 4.4), with about "
     f"{published_wins['directed PSO', 'random']}% of the wins on most problems (Graphs 4.17 and 4.20)",
     rule="Against each: the lead in NMSE over the whole curve and at its end, and the share of "
-    "contests won on the median problem, ties left out.",
-    ours=f"If ties count as contests not won, the shares are {' and '.join(with_ties)}.",
+    "contests won on the median problem. He does not say how ties count, so both readings are judged.",
+    ours=f"After {BUDGET} evaluations directed PSO is at {curve(directed_swarm)[-1]:.4f}, plain PSO at "
+    f"{curve(runs['PSO'])[-1]:.4f} and random search at {final['random']:.4f}.",
     parts=parts,
     cause="The starts. The same ten points, followed by random ones, lead random search by "
     f"{lead(random_from_ten, random):.4f}, and the swarm adds "
@@ -862,10 +868,10 @@ claim(
     published=f"p = {published_p['directed PSO', 'directed hill climbing']:.1e} (Souza's Table 4.5, "
     "Graph 4.21)",
     rule="The lead in NMSE over the whole curve, paired by problem.",
-    ours=f"At the last evaluation it leads by {final_lead(directed_swarm, directed):.4f}.",
+    ours=f"At the last evaluation it {leads_by(final_lead(directed_swarm, directed))}.",
     parts=[ahead("directed PSO", "directed hill climbing")],
-    cause="Ten borrowed starts against one. Over a climber that gets the same ten, the swarm leads by "
-    f"{lead(directed_swarm, climber_from_ten):.4f}.",
+    cause="Ten borrowed starts against one. Against a climber that gets the same ten, the swarm "
+    f"{leads_by(lead(directed_swarm, climber_from_ten))}.",
 )
 
 # %% [markdown]
@@ -961,7 +967,8 @@ errors = {name: cv_surface(SVC(), data, labels, cv=5, **GRID) for name, data in 
 
 fig, axes = plt.subplots(1, 2, sharey=True)
 for ax, (name, surface) in zip(axes, errors.items(), strict=True):
-    heat_map(ax, surface)
+    bar = fig.colorbar(heat_map(ax, surface), ticks=[0.05, 0.1, 0.2], format="{x:.0%}")
+    bar.minorticks_off()
     ax.set(**AXES, title=f"{name}: best {surface.min():.1%}")
     ax.set(xticks=LOG2_GAMMA[::3], yticks=LOG2_C[::5])
     ax.label_outer()

@@ -103,8 +103,11 @@ def test_direction(low, high, options, direction):
         (-16, {"published": 16}, "differs"),
         (-2, {"published": -1.3}, "agrees"),
         (0.55, {"published": 0.7, "null": 0.5}, "differs"),
-        (0.9, {"published": 0.94, "ceiling": 1}, "agrees"),
-        (0.8, {"published": 0.94, "ceiling": 1}, "differs"),
+        (0.86, {"published": 0.95, "null": 0.5}, "agrees"),
+        (0.9, {"published": 0.94, "null": None, "ceiling": 1}, "agrees"),
+        (0.8, {"published": 0.94, "null": None, "ceiling": 1}, "differs"),
+        (190, {"published": 100, "null": None, "ceiling": float("inf")}, "agrees"),
+        (210, {"published": 100, "null": None, "ceiling": float("inf")}, "differs"),
         (1, {}, None),
     ],
 )
@@ -112,9 +115,19 @@ def test_magnitude(ours, options, magnitude):
     assert Part("p", exact(ours), **options).magnitude == magnitude
 
 
+@pytest.mark.parametrize("options", [{"ceiling": 1}, {"null": 0.5, "ceiling": 1}, {"null": None}])
+def test_no_part_chooses_where_its_magnitude_is_measured_from(options):
+    with pytest.raises(ValueError, match="if `null` is None, and only then"):
+        Part("p", exact(0.9), published=0.95, **options)
+
+
+def test_a_figure_that_rounds_to_zero_has_no_minus():
+    assert f"{Effect(-0.0001, -0.002, 0.001):.1%}" == "0.0% (\N{MINUS SIGN}0.2% to 0.1%)"
+
+
 def test_verdict():
     holds, fails = Part("p", exact(1), published=1), Part("p", exact(-1))
-    agrees, differs = (Part("p", exact(1), null=None, published=size) for size in (1, 9))
+    agrees, differs = (Part("p", exact(1), null=None, published=x, ceiling=0) for x in (1, 9))
     assert judge([holds, agrees]) == "reproduced"
     assert judge([holds, differs]) == judge([holds, fails]) == "partly"
     assert judge([fails, agrees]) == "not reproduced"

@@ -130,6 +130,6 @@ def draw_matrix(ax: Axes, matrix: ArrayLike, title: str, spec: str = ".2f", top:
     for (row, column), value in np.ndenumerate(np.asarray(matrix)):
         color = "white" if value > 0.6 * top else style.BLACK
         ax.text(column, row, f"{value:{spec}}", ha="center", va="center", color=color, fontsize=8)
-    ax.set_xticks(range(len(CATEGORIES)), CATEGORIES, fontsize=9, rotation=30)
+    ax.set_xticks(range(len(CATEGORIES)), CATEGORIES, fontsize=9, rotation=45, ha="right")
     ax.set_yticks(range(len(CATEGORIES)), CATEGORIES, fontsize=9)
     ax.set_title(title)

@@ -1,5 +1,6 @@
 """How a chapter measures: effects with 95% intervals, a timer, and fits side by side."""
 
+import re
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -38,8 +39,9 @@ class Effect:
 
 
 def number(value: float, spec: str) -> str:
-    """The value in a format such as ".1%", with a true minus sign."""
-    return format(value, spec or ".3g").replace("-", "\N{MINUS SIGN}")
+    """The value in a format such as ".1%", with a true minus sign, and none on a zero."""
+    text = re.sub(r"^-(?=[0.]+%?$)", "", format(value, spec or ".3g"))
+    return text.replace("-", "\N{MINUS SIGN}")
 
 
 def span(values: ArrayLike, spec: str = ".0%") -> str:

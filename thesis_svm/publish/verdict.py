@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
+from math import inf
 
 from thesis_svm.publish.measure import Effect, number
 
@@ -27,7 +28,8 @@ class Part:
     same_within, no_worse_within : float, optional
         The margin of a claim of "the same" or of "no worse".
     ceiling : float, optional
-        The best possible score, if magnitudes are to be compared by their distance from it.
+        The best possible value, from which a magnitude is measured if `null` is None, and only
+        then: 1 for F1, 0 for an error rate, and infinity for a count, which is measured from zero.
     format : str
         Such as ".1%".
     """
@@ -47,6 +49,11 @@ class Part:
             raise ValueError(f"{self.name!r} claims either the same or no worse, not both.")
         if self.null is None and self.published is None:
             raise ValueError(f"{self.name!r} has neither a direction nor a published magnitude.")
+        if (self.null is None) == (self.ceiling is None):
+            raise ValueError(
+                f"{self.name!r} is measured from its point of no effect, or else from its ceiling: "
+                "pass `ceiling` if `null` is None, and only then."
+            )
 
     @property
     def direction(self) -> str | None:
@@ -57,7 +64,7 @@ class Part:
         if self.same_within is not None:
             floor, top = -self.same_within, self.same_within
         elif self.no_worse_within is not None:
-            floor, top = -self.no_worse_within, float("inf")
+            floor, top = -self.no_worse_within, inf
         else:
             return "holds" if low > 0 else "contrary" if high < 0 else "no detectable difference"
         if floor <= low and high <= top:
@@ -69,7 +76,7 @@ class Part:
         """Whether our effect "agrees" with the published one, within a factor of two."""
         if self.published is None:
             return None
-        origin = (self.null or 0.0) if self.ceiling is None else self.ceiling
+        origin = next((x for x in (self.null, self.ceiling) if x is not None and x < inf), 0.0)
         ours, theirs = self.effect.value - origin, self.published - origin
         low, high = sorted([theirs / 2, theirs * 2])
         return "agrees" if low <= ours <= high else "differs"
