@@ -128,7 +128,7 @@ say(
     f"""Fitted over all sizes, with flipped labels, the support vectors grow as $n^{{{exponent["10% flipped"][1]:.2f}}}$ and
     the time as $n^{{{exponent["10% flipped"][0]:.1f}}}$. On the clean board only the rows along the
     edges of the squares matter. They grow as $n^{{{exponent["clean"][1]:.2f}}}$, and the time as
-    $n^{{{exponent["clean"][0]:.1f}}}$."""
+    $n^{{{exponent["clean"][0]:.1f}}}$. Both times include the costs of a fit that grow more slowly than (8.1)."""
 )
 
 # %% [markdown]
