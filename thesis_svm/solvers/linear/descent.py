@@ -9,7 +9,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from thesis_svm.runtime.compiling import compiled, inner
+from thesis_svm.runtime.linking import in_python
 from thesis_svm.runtime.prefetch import prefetch
+from thesis_svm.runtime.progress import Monitor
 from thesis_svm.solvers.linear.problem import Point, Problem, measure, relative, row_gap, slope_at
 from thesis_svm.solvers.linear.rows import Rows, add, combine, dense_dot, dot, expect, shuffle
 
@@ -18,6 +20,7 @@ _CAUTION = 1.15  # a step that stops short disturbs the other rows less
 _SLOW = 0.8  # momentum begins once a sweep's steps are over this share of the last one's
 _RECALL_PASSES, _RECALL_GAIN = 3, 30  # all rows return after this work, or this fall in the gap
 ROUND_PASSES = 12  # the most work between two measurements of the gap
+_ROWS_UNWATCHED = 2**15
 
 
 def coordinate_descent(
@@ -43,6 +46,12 @@ def coordinate_descent(
         _sweeps(rows, problem, point, curvatures, damping, max(0.0, objective - gap), tol, state)
 
 
+@in_python
+def _heed_interrupt() -> int:
+    Monitor().report(0, 0.0)
+    return 0
+
+
 @compiled
 def _sweeps(
     rows: Rows,
@@ -64,6 +73,8 @@ def _sweeps(
         shuffle(order[:count], seed)
         gap, moved, kept = 0.0, 0.0, 0
         for place in range(count):
+            if place % _ROWS_UNWATCHED == _ROWS_UNWATCHED - 1:
+                _heed_interrupt()
             i, later = order[place], order[min(place + 8, count - 1)]
             for numbers in (problem.targets, problem.costs, curvatures, slopes):
                 prefetch(numbers, later)
