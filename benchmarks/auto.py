@@ -1,7 +1,7 @@
 """From rows to a tuned model: `AutoSVC` and `AutoSVR` beside other tuners, in time and test score.
 
-Every tuner gets 70% of a table, scales within each of five folds, and refits. Times are processor
-seconds on one thread. None of these tables guided a constant of the race or lies in a prior.
+Every tuner gets 70% of a table, scales within each of five folds, and refits. Times are by the
+clock, on all cores. None of these tables guided a constant of the race or lies in a prior.
 
 Optuna (TPE and its median pruner) and `HalvingGridSearchCV` tune scikit-learn-intelex's SVM over
 30 settings, with C up to 2^10 only, which spares them the slowest fits. Optuna starts no trial
@@ -30,7 +30,6 @@ from sklearn.experimental import enable_halving_search_cv  # noqa: F401
 from sklearn.model_selection import HalvingGridSearchCV, check_cv
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
-from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from benchmarks.workloads import Data, held_out, keel_table
@@ -50,15 +49,13 @@ SEARCH = """
 import pickle, sys, time
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from threadpoolctl import threadpool_limits
 from thesis_svm import SVC, SVR, HeuristicSearchCV
-threadpool_limits(1)
 for X, y, X_test, y_test in pickle.load(sys.stdin.buffer):
-    model = make_pipeline(StandardScaler(), (SVR if y.dtype.kind == "f" else SVC)(n_jobs=1))
+    model = make_pipeline(StandardScaler(), (SVR if y.dtype.kind == "f" else SVC)())
     HeuristicSearchCV(model, cv=2).fit(X[:600], y[:600]).estimator.fit(X, y)  # loads its code
-    started = time.process_time()
+    started = time.perf_counter()
     search = HeuristicSearchCV(model, random_state=0).fit(X, y)
-    print(time.process_time() - started, search.score(X_test, y_test))
+    print(time.perf_counter() - started, search.score(X_test, y_test))
 """
 
 
@@ -71,7 +68,7 @@ def tables() -> Iterator[tuple[str, Data]]:
 def peer(y: np.ndarray) -> Any:
     from sklearnex import svm
 
-    return make_pipeline(StandardScaler(), (svm.SVR if y.dtype.kind == "f" else svm.SVC)(n_jobs=1))
+    return make_pipeline(StandardScaler(), (svm.SVR if y.dtype.kind == "f" else svm.SVC)())
 
 
 def with_halving(X: np.ndarray, y: np.ndarray) -> Any:
@@ -96,30 +93,30 @@ def with_optuna(X: np.ndarray, y: np.ndarray) -> Any:
         return np.mean(scores)
 
     def stop_in_time(study: optuna.Study, _: object) -> None:
-        if time.process_time() - started > OPTUNA_SECONDS:
+        if time.perf_counter() - started > OPTUNA_SECONDS:
             study.stop()
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     study = optuna.create_study(direction="maximize", sampler=optuna.samplers.TPESampler(seed=0))
-    started = time.process_time()
+    started = time.perf_counter()
     study.optimize(objective, n_trials=30, callbacks=[stop_in_time])
     model[-1].set_params(**study.best_params)
     return model.fit(X, y)
 
 
 def with_auto(X: Any, y: np.ndarray, seed: int = 0) -> Any:
-    return (AutoSVR if y.dtype.kind == "f" else AutoSVC)(n_jobs=1, random_state=seed).fit(X, y)
+    return (AutoSVR if y.dtype.kind == "f" else AutoSVC)(random_state=seed).fit(X, y)
 
 
 def untuned(X: np.ndarray, y: np.ndarray) -> Any:
-    machine = (SVR if y.dtype.kind == "f" else SVC)(n_jobs=1)
+    machine = (SVR if y.dtype.kind == "f" else SVC)()
     return make_pipeline(StandardScaler(), machine).fit(X, y)
 
 
 def measure(fit: Callable, data: Data) -> tuple[float, float]:
-    started = time.process_time()
+    started = time.perf_counter()
     model = fit(data.X, data.y)
-    return time.process_time() - started, model.score(data.X_test, data.y_test)
+    return time.perf_counter() - started, model.score(data.X_test, data.y_test)
 
 
 def raw_problems() -> Iterator[tuple[str, Data, Any]]:
@@ -131,10 +128,10 @@ def raw_problems() -> Iterator[tuple[str, Data, Any]]:
         sparse_threshold=0,
     )
     data = Data(train.data, train.target, test.data, test.target)
-    yield "raw Adult", data, make_pipeline(encoder, SVC(n_jobs=1))
+    yield "raw Adult", data, make_pipeline(encoder, SVC())
     train, test = (load_newsgroups(subset=part) for part in ("train", "test"))
     data = Data(train.data, train.target, test.data, test.target)
-    yield "raw 20 Newsgroups", data, make_pipeline(SmartVectorizer(), LinearSVC(n_jobs=1))
+    yield "raw 20 Newsgroups", data, make_pipeline(SmartVectorizer(), LinearSVC())
 
 
 def searched(folder: str | Path, problems: list[Data]) -> np.ndarray:
@@ -167,5 +164,4 @@ def results() -> Iterator[tuple]:
 
 def run() -> pd.DataFrame:
     """One row for each problem and tuner. `auto` is a mean over three seeds."""
-    with threadpool_limits(1):
-        return pd.DataFrame(tqdm(results(), disable=None), columns=COLUMNS)
+    return pd.DataFrame(tqdm(results(), disable=None), columns=COLUMNS)

@@ -779,7 +779,7 @@ figure(
     fig,
     "10.5",
     "Score against time. Left: each dot is a setting, and the line is the leader. Right: accuracy "
-    "or $R^2$ on held-out rows, against the geometric mean of the time on one thread.",
+    "or $R^2$ on held-out rows, against the geometric mean of the time on all cores.",
     alt="Left: the same settings twice, of which the raced ones end sooner. Right: one point for "
     "each tuner, with the untuned fit quickest.",
 )

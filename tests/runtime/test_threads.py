@@ -2,6 +2,9 @@ import multiprocessing
 import os
 import subprocess
 import sys
+import threading
+import time
+from concurrent.futures import CancelledError
 
 import joblib
 import numpy as np
@@ -9,6 +12,7 @@ import pytest
 
 from tests.truth import sample
 from thesis_svm import SVC
+from thesis_svm.runtime.progress import Monitor
 from thesis_svm.runtime.threads import available_cores, for_each, thread_count
 
 
@@ -23,6 +27,25 @@ def test_joblib_workers_share_the_cores(backend, monkeypatch):
 def test_an_error_on_any_thread_reaches_the_caller():
     with pytest.raises(ZeroDivisionError):
         for_each(lambda index: 1 / (index - 37), 100, n_threads=2)
+
+
+def test_an_error_stops_work_under_a_monitor_of_its_own():
+    monitor, has_begun, stops = Monitor(), threading.Event(), []
+
+    def work(index):
+        if threading.current_thread() is threading.main_thread():
+            has_begun.wait(10)
+            raise ZeroDivisionError
+        has_begun.set()
+        with pytest.raises(CancelledError):
+            for _ in range(1000):
+                monitor.report(0, 0.0)
+                time.sleep(0.01)
+        stops.append(index)
+
+    with pytest.raises(ZeroDivisionError):
+        for_each(lambda index: monitor.run(work, index), 2, n_threads=2)
+    assert stops
 
 
 def decision_values():

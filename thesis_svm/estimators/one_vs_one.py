@@ -41,7 +41,7 @@ class OneVsOneSVM(Exportable, ClassifierMixin, BaseSVM):
                 f"CalibratedClassifierCV({type(self).__name__}(), ensemble=False)."
             )
         y = check_labels(self, y, len(weights))
-        classes, codes = np.unique(y, return_inverse=True)
+        codes = (classes := np.unique(y)).searchsorted(y)
         totals = np.bincount(codes, weights)
         class_weight = class_weights(self.class_weight, classes, totals)
         is_present = totals * class_weight > 0
@@ -51,7 +51,7 @@ class OneVsOneSVM(Exportable, ClassifierMixin, BaseSVM):
                 "The number of classes with a positive weight has to be greater than one; "
                 f"got {len(self.classes_)} class."
             )
-        rows = np.argsort(codes, kind="stable")
+        rows = codes.astype(np.min_scalar_type(len(classes))).argsort(kind="stable")  # by radix
         rows = rows[(is_present[codes] & (weights > 0))[rows]]
         return rows, (np.cumsum(is_present) - 1)[codes[rows]], weights[rows]
 

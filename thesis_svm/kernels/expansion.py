@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -135,7 +136,10 @@ class KernelExpansion(Expansion):
 
     @cached_property
     def _worst_errors(self) -> np.ndarray:
-        return SINGLE_EPSILON * (abs(self.weights.matrix()).T @ (2 * self.gram.sensitivity + 8))
+        values, ends, outputs, _ = self.weights
+        terms = np.abs(values) * (2 * self.gram.sensitivity + 8)
+        by_segment = [terms[:, start:stop].sum(axis=1) for start, stop in pairwise(ends)]
+        return SINGLE_EPSILON * np.bincount(outputs.ravel(), np.concatenate(by_segment))
 
     @cached_property
     def _likely_error(self) -> float:

@@ -39,7 +39,7 @@ class Monitor:
         """Call ``task``, from any thread, as a part of the work that this monitor watches."""
         with (running := threading.Lock()):
             self._running.append(running)
-            token = _enclosing.set((*self._outer, self))
+            token = _enclosing.set((*self._outer, *_enclosing.get(), self))
             try:
                 self.report(0, 0.0)
                 return task(*arguments, **keywords)

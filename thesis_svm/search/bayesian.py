@@ -139,7 +139,7 @@ class LossModel:
         """Equation (10.5): the mean and standard deviation of the log-loss at `points`."""
         covariance = self._covariance(seen, seen) + _NOISE_VARIANCE * np.eye(len(seen))
         whiten = np.linalg.inv(np.linalg.cholesky(covariance))
-        cross = self._covariance(points, seen) @ whiten.T
+        cross = _product(self._covariance(points, seen), whiten.T)
         surprise = _log_loss(losses) - _at(self._mean, seen)[0]
         level = surprise.mean()
         surprise = whiten @ (surprise - level)
@@ -152,7 +152,7 @@ class LossModel:
 
     def _covariance(self, points: np.ndarray, others: np.ndarray) -> np.ndarray:
         """Equation (10.4), of shape (len(points), len(others))."""
-        learned = _at(self._centred, points).T @ _at(self._centred, others)
+        learned = _product(_at(self._centred, points).T, _at(self._centred, others))
         # Points are close if they are close on the grid and scored alike on the past problems.
         unlikeness = (_at(self._mean, points).T - _at(self._mean, others)) ** 2 - 2 * learned
         unlikeness += _at(self._variance, points).T + _at(self._variance, others)
@@ -163,6 +163,11 @@ class LossModel:
         unknown = self.grid.distances(points * self._unknown_axes, others * self._unknown_axes)
         explained = _LEVEL_VARIANCE + learned + _REMAINDER_VARIANCE * _matern(apart)
         return explained + _UNKNOWN_VARIANCE * _matern(unknown / _UNKNOWN_LENGTH)
+
+
+def _product(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """``a @ b`` in parts too small to wake BLAS's threads, which would spin beside the fits."""
+    return np.concatenate([a[top : top + 64] @ b for top in range(0, len(a), 64)])
 
 
 def _is_on_plateau(losses: np.ndarray) -> bool:

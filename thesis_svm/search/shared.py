@@ -76,17 +76,18 @@ class SharedFolds:
                 # A solution that touches neither bound is the solution for both.
                 if gamma == machine.gamma and 1.001 * fit.least_C < min(C, machine.C):
                     return fit._replace(record=fit.record | {"fit_time": 0.0, "score_time": 0.0})
-            return self._fit_and_score(_started(copy(machine), earlier), number)
+            own, turn = _started(copy(machine), earlier), number // at_once
+            own.n_jobs = n_threads // min(at_once, len(self.splits) - turn * at_once)
+            return self._fit_and_score(own, number)
 
         try:
             n_threads = max(thread_count(machine.n_jobs), workers)
-            machine.n_jobs = max(1, n_threads // len(self.splits))
             while len(self._kept) < len(self.splits) and self._room > 0:
                 self._kept.append(self._prepare(len(self._kept)))
                 self._room -= sum(map(_bytes, self._kept[-1]))
-            if len(self._kept) < len(self.splits):  # a user's steps may not expect threads
-                n_threads, machine.n_jobs = 1, n_threads
-            fits = on_threads(score_fold, range(len(self.splits)), n_threads)
+            are_prepared = len(self._kept) == len(self.splits)  # a user's steps may fear threads
+            at_once = min(n_threads, len(self.splits)) if are_prepared else 1
+            fits = on_threads(score_fold, range(len(self.splits)), at_once)
         except CancelledError:
             raise
         except Exception:
