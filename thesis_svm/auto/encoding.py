@@ -1,5 +1,6 @@
 """Put numbers, categories and text on equal terms: each column adds about 1 to the variance."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -53,8 +54,7 @@ class Encoder:
         is_full = n_numbers + len(self.levels) >= _SPARSE_SHARE * (n_numbers + n_flags)
         if is_full and not self.weights:
             return np.hstack([*parts, *(codes[:, np.newaxis] == own for codes, own in columns)])
-        blocks = [sparse.csr_matrix(part, dtype=float) for part in parts if part.size]
-        blocks += [_sparse_flags(codes, own) for codes, own in columns]
+        blocks = [_with_flags(np.hstack(parts), columns)] if n_numbers or self.levels else []
         blocks += map(SmartTransformer.transform, self.weights, table.counts)
         return sparse.hstack(blocks, format="csr") if len(blocks) > 1 else blocks[0]
 
@@ -65,8 +65,16 @@ def _commonest(codes: np.ndarray) -> np.ndarray:
     return np.sort(levels[np.argsort(-counts, kind="stable")[:kept]])
 
 
-def _sparse_flags(codes: np.ndarray, levels: np.ndarray) -> sparse.csr_matrix:
-    places = levels.searchsorted(codes)
-    is_known = levels.take(places, mode="clip") == codes
-    ends = np.append(0, is_known.cumsum())
-    return sparse.csr_matrix((np.ones(ends[-1]), places[is_known], ends), (len(codes), len(levels)))
+def _with_flags(numbers: np.ndarray, categories: Iterable[tuple]) -> sparse.csr_matrix:
+    """The numbers, and a column for each level. One matrix is made, as each costs a row dearly."""
+    width = numbers.shape[1]
+    values, places = [numbers], [np.broadcast_to(np.arange(width), numbers.shape)]
+    for codes, levels in categories:
+        place = levels.searchsorted(codes)[:, np.newaxis]
+        values.append(levels.take(place, mode="clip") == codes[:, np.newaxis])
+        places.append(width + place)
+        width += len(levels)
+    cells = np.hstack(values)
+    is_kept = cells != 0
+    stored = cells[is_kept], np.hstack(places)[is_kept], np.append(0, is_kept.sum(axis=1).cumsum())
+    return sparse.csr_matrix(stored, (len(numbers), width))

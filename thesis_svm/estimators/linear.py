@@ -254,7 +254,7 @@ class LinearSVC(ClassifierMixin, _LinearMachine):
         X = self._checked(X, reset=True)
         y = check_labels(self, y, X.shape[0])
         weights = check_weights(sample_weight, len(y))
-        classes = np.unique(y)
+        classes, _ = np.unique(y, return_counts=True)  # which sorts; hashing is far slower
         labels = classes.searchsorted(y)
         totals = np.bincount(labels, weights)
         factors = class_weights(self.class_weight, classes, totals)

@@ -41,7 +41,8 @@ class OneVsOneSVM(Exportable, ClassifierMixin, BaseSVM):
                 f"CalibratedClassifierCV({type(self).__name__}(), ensemble=False)."
             )
         y = check_labels(self, y, len(weights))
-        codes = (classes := np.unique(y)).searchsorted(y)
+        classes, _ = np.unique(y, return_counts=True)  # which sorts; hashing is far slower
+        codes = classes.searchsorted(y)
         totals = np.bincount(codes, weights)
         class_weight = class_weights(self.class_weight, classes, totals)
         is_present = totals * class_weight > 0

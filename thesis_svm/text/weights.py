@@ -6,11 +6,15 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
-from sklearn.preprocessing import normalize
 from sklearn.utils import Tags
+from sklearn.utils.sparsefuncs_fast import (
+    inplace_csr_row_normalize_l1,
+    inplace_csr_row_normalize_l2,
+)
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
 from thesis_svm.estimators.fitting import fits_in_one_step, on_one_model
+from thesis_svm.estimators.validation import check_rows
 from thesis_svm.sklearn_internals import StrOptions, fit_context
 
 # Each scheme is three letters: a local weight, a term weight and a normalisation.
@@ -20,6 +24,8 @@ _SCHEMES = {"".join(letters): letters for letters in product("nlab", "nt", "nc")
     "hadamard": ("n", "h", "n"),
 }
 WEIGHTINGS = StrOptions({*_SCHEMES, *(name.upper() for name in _SCHEMES if len(name) == 3)})
+
+_NORMALISE = inplace_csr_row_normalize_l1, inplace_csr_row_normalize_l2
 
 
 class SmartTransformer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
@@ -78,12 +84,17 @@ class SmartTransformer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         weights = self._check_counts(X, reset=False)
         local, _, normalisation = _SCHEMES[self.weighting.lower()]
         weights.data = _local_weights(weights, local) * self.term_weights_[weights.indices]
-        if normalisation == "n" or weights.nnz == 0:
-            return weights
-        return normalize(weights, "l2" if normalisation == "c" else "l1", copy=False)
+        if normalisation != "n":
+            _NORMALISE[normalisation == "c"](weights)
+        return weights
 
     def _check_counts(self, X: Any, reset: bool) -> sparse.csr_matrix:
-        X = validate_data(self, X, accept_sparse="csr", reset=reset, ensure_min_samples=int(reset))
+        if reset or not sparse.issparse(X) or not X.nnz:
+            X = validate_data(
+                self, X, accept_sparse="csr", reset=reset, ensure_min_samples=int(reset)
+            )
+        else:
+            X = check_rows(self, X, reset)  # far quicker on one document
         counts = sparse.csr_matrix(X, dtype=np.float64, copy=True)
         counts.sum_duplicates()
         counts.eliminate_zeros()
