@@ -261,7 +261,7 @@ say(" ".join(remarks))
 # |:--|:--|:--|
 # | number | $(x^{(j)} - \text{mean}) / \text{standard deviation}$ | 1 |
 # | number that is 0 or 1 | itself | at most 1/4 |
-# | date | a number of days, and then the same | 1 |
+# | date | a number of days, kept within those of training, and then the same | 1 |
 # | category | a 0/1 feature for each value; past the 100 commonest, only those that recur | $1 - \sum_v p_v^2 < 1$, for values with shares $p_v$ |
 # | text | [chapter 5](05-documents.py)'s weighted stems, in a vector of length 1 | under 1 |
 #

@@ -2,6 +2,7 @@
 
 import _thread
 import pickle
+import re
 
 import numpy as np
 import pandas as pd
@@ -251,6 +252,40 @@ def test_fill_values_in_the_target_do_not_steer_the_search(fill, scoring):
     rows, y = make_friedman1(600, 5, random_state=0)
     model = AutoSVR(scoring=scoring).fit(rows[:400], np.where(np.arange(400) % 50, y[:400], fill))
     assert model.score(rows[400:], y[400:]) > 0.9
+
+
+@pytest.mark.parametrize("top", [999, 1e6])
+def test_a_target_that_looks_like_a_code_but_follows_the_features_is_learned(top):
+    rows = np.random.default_rng(0).normal(size=(1200, 2))
+    y = np.where(rows.sum(axis=1) > 1.7, top, top / 200 * (1 + (rows[:, 0] > 0)))
+    assert AutoSVR().fit(rows[:800], y[:800]).score(rows[800:], y[800:]) > 0.7
+
+
+def test_a_code_stays_apart_from_the_gaps_of_its_column():
+    rng = np.random.default_rng(0)
+    rows = np.c_[rng.choice([0, 5, 10, 15, 20, 999, np.nan], 600), rng.normal(size=600)]
+    y = rows[:, 0] > 100
+    assert AutoSVC().fit(rows[:400], y[:400]).score(rows[400:], y[400:]) == 1
+
+
+def test_a_date_far_in_the_future_does_not_spoil_a_forecast():
+    z = np.random.default_rng(1).normal(size=1200)
+    table = pd.DataFrame({"day": pd.date_range("2020-01-01", periods=1200), "z": z})
+    model = AutoSVR().fit(table[:400], 3 * z[:400])
+    assert model.score(table[1000:], 3 * z[1000:]) > 0.95
+    assert "pulled" not in model.columns_["remarks"]["day"]
+
+
+def test_the_rows_of_a_group_count_as_one_trial():
+    ratios = []
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        groups = rng.integers(40, size=1200)
+        rows = rng.normal(size=(40, 5))[groups] + 0.05 * rng.normal(size=(1200, 5))
+        model = AutoSVC().fit(rows, rng.integers(2, size=40)[groups], groups=groups)
+        found = re.findall(r"by ([\d.]+), .* of ([\d.]+)\.", model.reason_)
+        ratios += [float(gain) / float(error) for gain, error in found]
+    assert 0 < max(ratios) < 4  # the labels are noise
 
 
 def test_max_time_keeps_the_defaults():

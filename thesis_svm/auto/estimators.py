@@ -24,7 +24,14 @@ from thesis_svm.auto.export import export_classifier, export_regressor
 from thesis_svm.auto.heats import Heat, Setting
 from thesis_svm.auto.reading import Reader
 from thesis_svm.auto.splits import deal
-from thesis_svm.auto.tasks import Classes, FromMargins, Quantity, Task, scored_losses
+from thesis_svm.auto.tasks import (
+    Classes,
+    FromMargins,
+    Quantity,
+    Task,
+    grouped_losses,
+    scored_losses,
+)
 from thesis_svm.auto.tuning import Tuning
 from thesis_svm.estimators.base import BaseSVM
 from thesis_svm.estimators.fitting import fits_in_one_step, on_one_model
@@ -136,15 +143,17 @@ class _Auto(BaseEstimator):
         started, deadline = time.perf_counter(), Deadline(self.max_time)
         self.reader_ = Reader()
         table, copies = self.reader_.learn(self, X)
-        task, y = self._task(y, len(copies))
         read = pd.DataFrame(self.reader_.describe(table), columns=["column", "read as", "remarks"])
         self.columns_, self.encoder_ = read.set_index("column"), Encoder(table)
         encoded = self.encoder_.transform(table)
+        task, y = self._task(y, encoded)
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
         splits = self._splits(task, X, y, groups, copies, rng)
         free = self.C is None, self.gamma is None
         tuning = Tuning(self._defaults(encoded, bool(table.counts)), free)
         losses = partial(scored_losses, self.scoring, task, y) if self.scoring else task.losses
+        if groups is not None and not self.scoring:
+            losses = partial(grouped_losses, task, pd.factorize(np.asarray(groups))[0])
         heat = partial(Heat, table, task, losses=losses, n_threads=thread_count(self.n_jobs))
         with progress_bar(self.verbose) as bar:
             steps = tuning.steps(
@@ -155,7 +164,11 @@ class _Auto(BaseEstimator):
             bar.set_postfix_str(f"fitting all {len(y):,} rows", refresh=False)
             bar.update(0)
             self.machine_ = task.machine(**self.best_params_, n_jobs=self.n_jobs)
-            self.machine_.fit(encoded, task.targets)
+            try:
+                self.machine_.fit(encoded, task.targets)
+            except KeyboardInterrupt as error:
+                error.add_note(f"To spare another search, pass its result: {self.best_params_}.")
+                raise
         repeats = 1 - len(np.unique(copies)) / len(copies)
         self._keep(task, *tuning.deciding.held_out(chosen), repeats)
         return self
@@ -298,10 +311,10 @@ class AutoSVC(FromMargins, _Auto):
     ) -> None:
         self._keep_parameters(locals())
 
-    def _task(self, y: Any, n_rows: int) -> tuple[Classes, np.ndarray]:
+    def _task(self, y: Any, encoded: Any) -> tuple[Classes, np.ndarray]:
         if y is not None and (n_missing := pd.isna(np.asarray(y)).sum()):
             raise ValueError(f"y contains NaN or None in {n_missing:,} rows. Leave them out.")
-        y = check_labels(self, y, n_rows)
+        y = check_labels(self, y, encoded.shape[0])
         return Classes(y, self.class_weight), y
 
     def _keep(self, task: Classes, outputs: np.ndarray, rows: np.ndarray, repeats: float) -> None:
@@ -375,9 +388,9 @@ class AutoSVR(RegressorMixin, _Auto):
     ) -> None:
         self._keep_parameters(locals())
 
-    def _task(self, y: Any, n_rows: int) -> tuple[Quantity, np.ndarray]:
-        y = check_targets(self, y, n_rows)
-        return Quantity(y), y
+    def _task(self, y: Any, encoded: Any) -> tuple[Quantity, np.ndarray]:
+        y = check_targets(self, y, encoded.shape[0])
+        return Quantity(y, encoded), y
 
     def _keep(self, task: Quantity, outputs: np.ndarray, rows: np.ndarray, repeats: float) -> None:
         self.target_centre_, self.target_scale_ = task.centre, task.scale

@@ -95,7 +95,7 @@ class Reader:
         numeric = self.names("number", "date") if self.formats else list(formats)
         for column, n_gaps in enumerate(np.isnan(table.numbers).sum(axis=0)):
             fills = [f"{value:g} taken as missing" for value in self.fills.get(column, ())]
-            fills += ["far values pulled in"] * (column in self.knots)
+            fills += ["far values pulled in"] * (len(self.knots.get(column, [()])[0]) > 2)
             remarks[numeric[column]] += [*fills, f"{n_gaps:,} missing" if n_gaps else ""]
         for name in self.names("category"):
             remarks[name].append(f"{len(self.levels[name]):,} values")
@@ -152,10 +152,17 @@ class Reader:
             wide = np.flatnonzero((ranges > GAP) & (sizes.max() > 1)).tolist()
             columns = {k: np.r_[0, (each := by_column[:, k].data), 0 * each] for k in wide}
         else:
-            found = enumerate(map(fill_values, numbers.T))
-            self.fills = {column: values for column, values in found if len(values)}
+            for k, column in enumerate(numbers.T):
+                # A column with gaps has its own way to say "missing", and keeps its codes apart.
+                codes, has_gaps = fill_values(column), np.isnan(column).any()
+                if len(codes) and not (has_gaps and pulling_in(column)):
+                    self.fills[k] = codes
             columns = dict(enumerate(self._tamed(numbers).T))
         self.knots = {k: knots for k, each in columns.items() if (knots := pulling_in(each))}
+        for k, name in enumerate(self.names("number", "date")):
+            if self.formats[name].kind == "date":  # or the future would be unlike every known row
+                ends = np.array([np.nanmin(columns[k]), np.nanmax(columns[k])])
+                self.knots = {k: (ends, ends), **self.knots}
 
     def _tamed(self, numbers: Any) -> Any:
         if not (self.fills or self.knots):

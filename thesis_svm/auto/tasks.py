@@ -5,12 +5,16 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import get_scorer
+from sklearn.model_selection import cross_val_score
 
 from thesis_svm.auto.calibration import Calibration, calibrate, margins
 from thesis_svm.auto.far_values import fill_values, is_far
+from thesis_svm.auto.splits import sample
 from thesis_svm.estimators import SVC, SVR, LinearSVC, LinearSVR
 from thesis_svm.estimators.validation import class_weights
 from thesis_svm.search.racing import perfect_score
+
+_FEWEST_FORESEEN, _FORESEEN_AREA = 9, 0.85  # rows, and the area under their ROC curve
 
 
 class Classes:
@@ -55,8 +59,9 @@ class Classes:
 class Quantity:
     """A regression. Its targets are standardised, so that C and the tube suit any unit."""
 
-    def __init__(self, y: np.ndarray) -> None:
-        self.is_scored = ~np.isin(y, fill_values(y))  # their squared errors would drown all others
+    def __init__(self, y: np.ndarray, encoded: Any) -> None:
+        is_code = np.isin(y, fill_values(y))  # their squared errors would drown all others
+        self.is_scored = ~is_code | _can_be_foreseen(is_code, encoded)
         ordinary = y[self.is_scored & ~is_far(y)]
         self.centre, self.scale = float(ordinary.mean()), float(ordinary.std()) or 1.0
         self.targets, self.strata = (y - self.centre) / self.scale, np.zeros(len(y), int)
@@ -83,6 +88,16 @@ class Quantity:
     def answers(self, outputs: np.ndarray, rows: np.ndarray) -> Any:
         """For a scorer: a model whose answers for these rows are known."""
         return _KnownQuantity(self.centre + self.scale * outputs)
+
+
+def _can_be_foreseen(is_code: np.ndarray, encoded: Any) -> bool:
+    """Whether the features tell these rows from the rest. If so, their 999 is a real target."""
+    if min(np.bincount(is_code, minlength=2)) < _FEWEST_FORESEEN:
+        return False
+    rows = sample(np.arange(len(is_code)), is_code.astype(int), 1000, np.random.default_rng(0))
+    machine = SVC(class_weight="balanced")
+    areas = cross_val_score(machine, encoded[rows], is_code[rows], scoring="roc_auc", cv=3)
+    return bool(areas.mean() > _FORESEEN_AREA)
 
 
 class FromMargins(ClassifierMixin):
@@ -126,6 +141,14 @@ class _KnownQuantity(RegressorMixin, BaseEstimator):
 
 Task = Classes | Quantity
 _BLOCKS = 5
+
+
+def grouped_losses(task: Task, groups: np.ndarray, outputs: Any, tested: np.ndarray) -> np.ndarray:
+    """One loss a group, with the rows' mean. A group's rows err together, so count as one trial."""
+    sums = np.bincount(
+        np.unique(groups[tested], return_inverse=True)[1], task.losses(outputs, tested)
+    )
+    return sums * len(sums) / len(tested)
 
 
 def scored_losses(scoring: Any, task: Task, y: Any, outputs: Any, tested: np.ndarray) -> np.ndarray:
