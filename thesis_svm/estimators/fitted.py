@@ -19,7 +19,7 @@ from thesis_svm.runtime.threads import SMALLEST_PIECE_NS, for_ranges, thread_cou
 from thesis_svm.solvers.pairs import winners
 
 MEGABYTE = 2**20
-_BATCH_BYTES = 4 * MEGABYTE
+_BATCH_BYTES = 16 * MEGABYTE
 _PREPARED_FROM = {
     "dual_coef_",
     "gamma_",
@@ -98,6 +98,10 @@ class FittedMachine(BaseEstimator):
         kernel, weights, support = self.kernel_[0], self._weights(), self.support_
         if not len(support):
             return GivenExpansion(lambda X: np.empty((count_rows(X), 0)), weights.matrix())
+        if kernel == "precomputed" and len(weights.outputs) == 1:  # sooner read whole than picked
+            scattered = np.zeros((self.n_features_in_, 1))
+            scattered[support] = weights.matrix()
+            return GivenExpansion(np.asarray, scattered)
         if kernel == "precomputed":
             return GivenExpansion(partial(np.take, indices=support, axis=1), weights.matrix())
         if callable(kernel):

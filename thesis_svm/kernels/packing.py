@@ -87,7 +87,7 @@ def pack_panels(worker: Worker, points: Points, scale: float, panels: Panels) ->
     if panels.n_lists[0] < 0:
         task = _fill_panels(points, scale, panels.columns, panels.dense, panels.halves)
         share(worker, task, len(panels.dense), 0.5 * panels.dense.size)
-        panels.n_lists[0] = _invert(points, scale, panels) if points.n_terms else 0
+        panels.n_lists[0] = _invert(worker, points, scale, panels) if points.n_terms else 0
 
 
 @inner
@@ -175,19 +175,24 @@ def list_number(lists: Lists, n_lists: int, term: int) -> int:
 
 
 @separate
-def _invert(points: Points, scale: float, panels: Panels) -> int:
+def _invert(worker: Worker, points: Points, scale: float, panels: Panels) -> int:
     """A counting sort by term, whose time does not depend on the terms that no column has."""
     lists, heads, halves = panels.lists, panels.lists.heads, panels.halves
-    n_lists: Any = np.int64(0)  # numba would compile each callee twice for a literal 0
-    heads[0, STOP] = 0
+    terms, numbers = take(worker, len(lists.members), np.uint32), lists.numbers
+    n_lists = count = 0
     for row in panels.columns:
         for entry in entries(points, row):
-            term = points.terms[entry]
-            number = lists.numbers[term] = list_number(lists, n_lists, term)
-            heads[number, TERM] = term
-            heads[number, STOP] += 1
-            n_lists += number == n_lists
-            heads[n_lists, STOP] = 0
+            terms[count] = points.terms[entry]
+            numbers[terms[count]] = count
+            count += 1
+    for k, term in enumerate(terms):  # a term gets its list where it last occurs
+        is_last = numbers[term] == k
+        numbers[term] = n_lists if is_last else numbers[term]
+        heads[n_lists, TERM], heads[n_lists, STOP] = term, 0
+        n_lists += is_last
+    heads[n_lists, STOP] = 0
+    for term in terms:
+        heads[numbers[term], STOP] += 1
     listed = 0
     for number in range(n_lists + 1):  # the last is the empty list of every other term
         count = heads[number, STOP]

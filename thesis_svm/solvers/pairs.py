@@ -36,6 +36,9 @@ def winners(values: np.ndarray, n_classes: int, doubt: tuple | None = None) -> n
     ``doubt`` bounds the values' errors, as a row's factor times a pair's. A row whose winner
     such errors could change gets -1.
     """
+    if n_classes == 2:  # the same vote, in a tenth of the time
+        found = (values[:, 0] <= 0).astype(np.int64)
+        return np.where(np.abs(values[:, 0]) > doubt[0] * doubt[1], found, -1) if doubt else found
     found, (by_row, by_pair) = np.empty(len(values), np.int64), doubt or (np.empty(0),) * 2
     _vote(values, by_row, by_pair, np.empty((2, n_classes), np.int64), found)
     return found
