@@ -18,6 +18,7 @@ from thesis_svm.kernels.packing import (
 from thesis_svm.kernels.points import Points, entries, squared_distance
 from thesis_svm.runtime.compiling import anywhere, inner
 from thesis_svm.runtime.linking import in_pieces, run_piece, separate
+from thesis_svm.runtime.prefetch import prefetch
 from thesis_svm.runtime.vector import LANES, fma, is_double, load, padded, repeat, store
 
 BAND = 4 * TILE
@@ -165,6 +166,10 @@ def _complete_rows(
     for row in range(len(tiles.rows)):
         out, half = to.out[to.slots[row]], tiles.halves[row]
         stop = min(len(panels.halves), padded(to.diagonal + row + 1))
+        for entry in entries(points, tiles.rows[row]):  # here the look-ups can overlap
+            start = lists.heads[list_number(lists, panels.n_lists[0], points.terms[entry]), START]
+            prefetch(lists.members, start)
+            prefetch(lists.values, start)
         for entry in entries(points, tiles.rows[row]):
             value = out.dtype.type(scale * points.values[entry])
             head = lists.heads[list_number(lists, panels.n_lists[0], points.terms[entry])]
