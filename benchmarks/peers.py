@@ -171,7 +171,9 @@ def run_workload(workload: Workload) -> pd.DataFrame:
     }
     rows, best = [], dict.fromkeys(MODULES, np.inf)
     # Whatever numba has yet to compile for this workload, it compiles and caches here.
-    make_model(workload, "thesis_svm").fit(data.X, data.y, data.weights).predict(data.X_test)
+    model = make_model(workload, "thesis_svm").fit(data.X, data.y, data.weights)
+    for some in (data.X_test, data.X_test[:1]):
+        model.predict(some)
     for entry in entries(workload, data):
         result = in_own_process(workload, entry, data, best)
         best[entry.library] = min(best[entry.library], result.get("fit_s", np.inf))
