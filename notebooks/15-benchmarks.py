@@ -91,7 +91,7 @@ shown = {
     "KKT gap": headline["kkt_gap"],
     "score": headline["score"],
 }
-number_formats = ["{:,.1f}", "{:,.1f}", "{:,.0f}", "{:.1e}", "{:.4f}"]
+number_formats = ["{:,.1f}", "{:,.1f}", "{:,.0f}", "{:.5f}", "{:.4f}"]
 table(
     pd.DataFrame(shown),
     "15.1",
