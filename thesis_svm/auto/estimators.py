@@ -231,10 +231,8 @@ class _Auto(BaseEstimator):
                 outcome = "finished" if entry in each.race.finishers else "dropped"
                 outcome = "chosen" if entry is winner else outcome
                 score, size = perfect - each.race.loss(entry), round(each.size(entry.setting))
-                seconds = (
-                    each.fits[entry.setting][(n_folds := len(entry.losses)) - 1].finished_at
-                    - started
-                )
+                n_folds = len(entry.losses)
+                seconds = each.fits[entry.setting][n_folds - 1].finished_at - started
                 trials.append((*entry.setting, n_rows, n_folds, score, size, seconds, outcome))
         names = ["rows", "folds", "score", "support vectors", "seconds", "outcome"]
         self.trials_ = pd.DataFrame(trials, columns=[*Setting._fields, *names])

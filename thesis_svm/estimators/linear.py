@@ -22,6 +22,7 @@ from thesis_svm.estimators.validation import (
     check_targets,
     check_weights,
     class_weights,
+    number_classes,
 )
 from thesis_svm.runtime.progress import Monitor
 from thesis_svm.runtime.threads import for_each, thread_count
@@ -254,8 +255,7 @@ class LinearSVC(ClassifierMixin, _LinearMachine):
         X = self._checked(X, reset=True)
         y = check_labels(self, y, X.shape[0])
         weights = check_weights(sample_weight, len(y))
-        classes, _ = np.unique(y, return_counts=True)  # which sorts; hashing is far slower
-        labels = classes.searchsorted(y)
+        classes, labels = number_classes(y)
         totals = np.bincount(labels, weights)
         factors = class_weights(self.class_weight, classes, totals)
         present = (totals * factors).nonzero()[0]

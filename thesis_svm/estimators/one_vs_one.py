@@ -10,7 +10,7 @@ from sklearn.base import ClassifierMixin
 from thesis_svm.estimators.base import BaseSVM, Training
 from thesis_svm.estimators.export import Exportable
 from thesis_svm.estimators.fitting import on_one_model
-from thesis_svm.estimators.validation import check_labels, class_weights
+from thesis_svm.estimators.validation import check_labels, class_weights, number_classes
 from thesis_svm.kernels.weighted_sums import Weights
 from thesis_svm.sklearn_internals import Hidden, StrOptions
 from thesis_svm.solvers.jobs import Batch
@@ -41,8 +41,7 @@ class OneVsOneSVM(Exportable, ClassifierMixin, BaseSVM):
                 f"CalibratedClassifierCV({type(self).__name__}(), ensemble=False)."
             )
         y = check_labels(self, y, len(weights))
-        classes, _ = np.unique(y, return_counts=True)  # which sorts; hashing is far slower
-        codes = classes.searchsorted(y)
+        classes, codes = number_classes(y)
         totals = np.bincount(codes, weights)
         class_weight = class_weights(self.class_weight, classes, totals)
         is_present = totals * class_weight > 0

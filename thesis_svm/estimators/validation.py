@@ -103,6 +103,12 @@ def check_labels(estimator: Any, y: Any, n_rows: int) -> np.ndarray:
     return y
 
 
+def number_classes(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted classes, and each row's place among them."""
+    classes, _ = np.unique(y, return_counts=True)  # which sorts; hashing is far slower
+    return classes, classes.searchsorted(y)
+
+
 def check_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
     """One finite, non-negative weight a row."""
     if sample_weight is None:

@@ -106,18 +106,19 @@ def cv_surface(
     grams = [
         ComputedGram(each, layout, max(1, n_threads // n_paths), is_linear) for each in kernels
     ]
+    has_far_rows = [len(gram.far_out()) > 0 for gram in grams]
     losses = np.zeros((len(gammas), len(folds), len(rising)))
     unconverged: list[Any] = []
 
     def follow_path(number: int) -> None:
         column, k = divmod(number, len(folds))
-        gram, batch = grams[column].subset(folds[k].train), folds[k].jobs.along(rising)
-        if len(grams[column].far_out()):
+        if has_far_rows[column]:
             each = [
                 clone(model).set_params(C=cost, gamma=gammas[column], n_jobs=1) for cost in rising
             ]
             losses[column, k] = [_loss_of_a_fit(one, X, y, *splits[k]) for one in each]
             return
+        gram, batch = grams[column].subset(folds[k].train), folds[k].jobs.along(rising)
         solve_batch(gram, batch, settings)
         unconverged.append(np.count_nonzero(~batch.outcomes["converged"]))
         losses[column, k] = _summed_losses(gram, batch, folds[k], X, y)

@@ -71,9 +71,8 @@ def enclosing_job(
     tol *= min(1.0, amount) * min(1.0, glimpse.spread)
     problem = problem._replace(ridge=_RIDGE_SHARE * tol / min(1.0, amount / weights.min()))
     n_probes = int(_START_SHARE * n_outside)
-    if (
-        guess is None and n_probes >= _FEWEST_PROBES
-    ):  # begin with the rows that are least like a sample
+    if guess is None and n_probes >= _FEWEST_PROBES:
+        # Begin with the rows that are least like a sample.
         probes = np.arange(n_probes) * n // n_probes
         pull = gram.product(probes, np.full(n_probes, amount / n_probes), gram.precision)
         order, guess = np.argsort(pull - problem.target), np.zeros(n)
